@@ -1,0 +1,1 @@
+"""TEAL: a tensor algebra compiler."""

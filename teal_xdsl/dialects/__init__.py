@@ -1,0 +1,1 @@
+"""TEAL's three dialects, and what xDSL lacks of the upstream ones."""

@@ -1,0 +1,1 @@
+"""Tools for building, analysing and rewriting IR that the passes share."""
