@@ -1,0 +1,168 @@
+"""The driver: takes a request through the stages, for Python and the commands alike.
+
+Each part of the compiler is imported when a stage first needs it, so that a cached kernel pays for none.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Generator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from teal_xdsl.errors import TealError
+from teal_xdsl.model.recursion import deep_recursion
+from teal_xdsl.model.request import STAGES, Request
+from teal_xdsl.model.schedule import parse_schedule
+from teal_xdsl.model.signature import Signature
+
+if TYPE_CHECKING:
+    from types import ModuleType
+
+    from xdsl.dialects.builtin import ModuleOp
+
+    from teal_xdsl.language import CheckedProgram, Specialization
+
+# A fork waits for the compilation in progress, so that no child inherits half of one, or a held lock.
+_lock = threading.RLock()
+os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+@contextmanager
+def compiling() -> Generator[None]:
+    """Lets one thread at a time into the compiler, with stack enough for the deepest legal program."""
+    with _lock, deep_recursion():
+        yield
+
+
+@compiling()
+def check(request: Request) -> CheckedProgram:
+    """Find the mistakes that do not depend on the operands."""
+    from teal_xdsl import language
+
+    program = language.check(request.source, request.filename, request.formats)
+    parse_schedule(request.schedule)
+    return program
+
+
+class Compilation:
+    """One request's way from source to machine code. `checked` saves checking its source again."""
+
+    def __init__(self, request: Request, checked: CheckedProgram | None = None) -> None:
+        self.request = request
+        self.checked = checked or check(request)
+        self._specialization: Specialization | None = None
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.checked.interface.warnings
+
+    @property
+    @compiling()
+    def specialization(self) -> Specialization:
+        request = self.request
+        self._specialization = self._specialization or self.checked.specialize(
+            request.operands,
+            weak=request.weak,
+            given=request.given,
+            index_bits=request.index_bits,
+            ahead_of_time=request.ahead_of_time,
+        )
+        return self._specialization
+
+    @property
+    def signature(self) -> Signature:
+        return replace(self.specialization.signature, is_blocked=self.request.is_blocked)
+
+    @compiling()
+    def emit(self, stage: str) -> str:
+        """The text of a stage, from `ast` to `asm`."""
+        request = self.request
+        match stage:
+            case "ast":
+                from teal_xdsl.language import dump_syntax
+
+                return dump_syntax(request.source, request.filename)
+            case "mlir" | "mlir-affine" | "mlir-scf" | "mlir-llvm":
+                from teal_xdsl.ir.text import print_module
+
+                return print_module(self._module_at(stage))
+            case "llvm":
+                from teal_xdsl.backend.llvm_text import to_llvm_text
+                from teal_xdsl.backend.target import target_for
+
+                return to_llvm_text(_linked(self._module_at("mlir"), request), target_for(request.cpu))
+            case "asm":
+                from teal_xdsl.backend.target import target_for
+
+                backend = _backend(request)
+                return backend.make_assembly(
+                    _linked(self._module_at("mlir"), request), target_for(request.cpu)
+                )
+            case _:
+                known = ", ".join(known for known in STAGES if known != "object")
+                raise TealError(f"{stage!r} is not a stage with text; expected one of {known}")
+
+    @compiling()
+    def object_code(self) -> bytes:
+        return object_code(self._module_at("mlir"), self.request)
+
+    @compiling()
+    def explain(self) -> str:
+        from teal_xdsl.passes.pipelines import explain
+
+        return explain(self._module_at("mlir"), cpu=self.request.cpu, threads=self.request.threads)
+
+    def _module_at(self, stage: str) -> ModuleOp:
+        from teal_xdsl.ir.from_terms import build_module
+
+        request = self.request
+        module = build_module(
+            self.specialization.program,
+            self.signature,
+            request.name,
+            statistics=request.statistics,
+            schedule=request.schedule,
+            index_bits=request.index_bits,
+        )
+        if stage != "mlir":
+            _lower(module, stage, request)
+        return module
+
+
+@compiling()
+def object_code(module: ModuleOp, request: Request) -> bytes:
+    """An object file from a module at any stage, which is lowered in place."""
+    from teal_xdsl.backend.target import target_for
+
+    return _backend(request).make_object(_linked(module, request), target_for(request.cpu))
+
+
+def _lower(module: ModuleOp, stage: str, request: Request) -> None:
+    from teal_xdsl.passes.pipelines import lower
+
+    lower(module, stage, cpu=request.cpu, threads=request.threads)
+
+
+def _linked(module: ModuleOp, request: Request) -> ModuleOp:
+    """The module in the llvm dialect, with what its caller needs: an entry for ctypes, or its own threads."""
+    from teal_xdsl.ir.context import make_context
+    from teal_xdsl.passes.down.packed_entry import AddPackedEntry
+    from teal_xdsl.passes.down.thread_pool import LinkThreadPool
+
+    _lower(module, "mlir-llvm", request)
+    if not request.ahead_of_time:
+        AddPackedEntry().apply(make_context(), module)
+    elif request.threads:
+        LinkThreadPool().apply(make_context(), module)
+    return module
+
+
+def _backend(request: Request) -> ModuleType:
+    from teal_xdsl.backend import embedded, upstream
+
+    if request.backend == "auto":
+        return upstream if request.ahead_of_time and upstream.is_installed() else embedded
+    return upstream if request.backend == "mlir" else embedded
