@@ -1,0 +1,1 @@
+"""The commands `teal`, `tealc` and `teal-opt`."""

@@ -1,0 +1,95 @@
+"""Run passes by name, one at a time, verifying the IR after each."""
+
+import difflib
+import inspect
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+from xdsl.transforms import get_all_passes
+from xdsl.utils.arg_spec import parse_pipeline
+from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException
+
+from teal_xdsl.errors import TealError
+from teal_xdsl.ir.plugins import Plugins, foreign_traceback, is_from_plugin
+
+PassTable = Mapping[str, Callable[[], type[ModulePass]]]
+
+
+def passes_by_origin(plugins: Plugins) -> dict[str, PassTable]:
+    """Each name once: a plug-in's pass hides TEAL's, which hides xDSL's."""
+    try:
+        from teal_xdsl.passes.registry import PASSES
+    except ModuleNotFoundError:
+        PASSES = {}
+
+    loaded = plugins.pass_factories()
+    own = {name: factory for name, factory in PASSES.items() if name not in loaded}
+    inherited = {name: factory for name, factory in get_all_passes().items() if name not in own | loaded}
+    return {"plug-ins": loaded, "TEAL": own, "xDSL": inherited}
+
+
+def list_passes(plugins: Plugins) -> Iterator[str]:
+    for origin, table in passes_by_origin(plugins).items():
+        if table:
+            yield f"{origin}:"
+        for name, factory in sorted(table.items()):
+            # Importing all of xDSL's passes for their summaries would take seconds.
+            yield f"  {name:32} {'' if origin == 'xDSL' else _summary(factory())}".rstrip()
+
+
+def _summary(pass_type: type[ModulePass]) -> str:
+    text = pass_type.__doc__ or ""
+    if not text or text.startswith(f"{pass_type.__name__}("):  # what dataclass writes where there is none
+        text = getattr(inspect.getmodule(pass_type), "__doc__", None) or ""
+    return text.strip().partition("\n")[0]
+
+
+def parse_passes(pipelines: Iterable[str], plugins: Plugins) -> list[ModulePass]:
+    table = {name: factory for part in passes_by_origin(plugins).values() for name, factory in part.items()}
+    try:
+        specs = [spec for pipeline in pipelines for spec in parse_pipeline(pipeline)]
+    except ArgSpecParseError as error:
+        raise TealError(str(error).rstrip()) from None
+    passes: list[ModulePass] = []
+    for spec in specs:
+        if spec.name not in table:
+            likely = difflib.get_close_matches(spec.name, table, n=1)
+            hint = f"did you mean {likely[0]}?" if likely else "--list-passes shows them all"
+            raise TealError(f"unknown pass {spec.name}; {hint}")
+        try:
+            passes.append(table[spec.name]().from_spec(spec))
+        except ValueError as error:
+            raise TealError(f"pass {spec}: {error}") from None
+    return passes
+
+
+def apply_pass(module_pass: ModulePass, context: Context, module: ModuleOp) -> float:
+    """Returns the seconds that the pass took, without the verification that follows it."""
+    start = time.perf_counter()
+    try:
+        module_pass.apply(context, module)
+    except (TealError, MemoryError):
+        raise
+    except DiagnosticException as error:
+        raise TealError(f"pass {module_pass.name} failed: {error}") from None
+    except Exception as error:
+        if is_from_plugin(module_pass):
+            raise TealError(f"pass {module_pass.name} failed\n{foreign_traceback(error)}") from None
+        raise TealError(f"pass {module_pass.name} failed: {_cause(error)}") from None
+    seconds = time.perf_counter() - start
+    try:
+        module.verify()
+    except Exception as error:
+        raise TealError(f"pass {module_pass.name} left IR that does not verify: {error}") from None
+    return seconds
+
+
+def _cause(error: Exception) -> str:
+    """The error and the line that raised it, since an assertion often says nothing else."""
+    import traceback
+
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__}: {error} (at {frame.filename}:{frame.lineno})"

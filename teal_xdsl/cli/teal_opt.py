@@ -1,0 +1,90 @@
+"""`teal-opt`: read IR, run passes on it, print it."""
+
+import argparse
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from teal_xdsl.cli.command import STANDARD_STREAM, make_parser, read_text, run_command, write_output
+from teal_xdsl.errors import TealError
+
+EXAMPLES = """
+  tealc -emit=mlir spmv.teal | teal-opt --pass teal-to-affine
+  teal-opt -p teal-to-affine -p canonicalize,cse -o out.mlir in.mlir
+  teal-opt --load my_pass.py -p my-pass --print-between-passes in.mlir
+"""
+SEPARATOR = "// -----\n"
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    return run_command(_parser(), _optimize, arguments)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = make_parser("teal-opt", "Run passes on MLIR text, and verify it after each.", EXAMPLES)
+    add = parser.add_argument
+    add("input", nargs="?", default=STANDARD_STREAM, metavar="FILE", help="default: standard input")
+    add("-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="default: standard output")
+    add("-p", "--pass", dest="pipelines", action="append", default=[], metavar="PASSES",
+        help="a pass, or several with commas; options go in braces; may repeat")  # fmt: skip
+    add("--load", action="append", default=[], type=Path, metavar="FILE.py",
+        help="register the dialects and passes that a file defines; may repeat")  # fmt: skip
+    for flag, effect in {
+        "--list-passes": "print the names of all passes",
+        "--split-input-file": "treat the parts between lines of '// -----' as separate inputs",
+        "--verify-diagnostics": "print a part's error in place of its IR, and go on",
+        "--print-between-passes": "print the IR after each pass",
+        "--print-locations": "print each op's source location",
+        "--time-passes": "print each pass's time to standard error",
+    }.items():
+        add(flag, action="store_true", help=effect)
+    return parser
+
+
+def _optimize(options: argparse.Namespace) -> None:
+    from teal_xdsl.cli.pass_runner import apply_pass, list_passes, parse_passes
+    from teal_xdsl.ir.context import make_context
+    from teal_xdsl.ir.plugins import load_plugins
+    from teal_xdsl.ir.text import parse_module, print_module
+
+    plugins = load_plugins(options.load)
+    if options.list_passes:
+        write_output(options.output, "".join(f"{line}\n" for line in list_passes(plugins)))
+        return
+    passes = parse_passes(options.pipelines, plugins)
+    text, filename = read_text(options.input)
+    seconds: dict[str, float] = defaultdict(float)
+
+    def transform(part: str) -> str:
+        context = make_context()
+        plugins.register_dialects(context)
+        module = parse_module(part, filename, context)
+        for module_pass in passes:
+            seconds[module_pass.name] += apply_pass(module_pass, context, module)
+            if options.print_between_passes:
+                printed = print_module(module, locations=options.print_locations)
+                write_output(STANDARD_STREAM, f"// IR after {module_pass.name}:\n{printed.rstrip()}\n\n")
+        return print_module(module, locations=options.print_locations)
+
+    outputs: list[str] = []
+    for part in _split(text) if options.split_input_file else [text]:
+        try:
+            outputs.append(transform(part))
+        except TealError as error:
+            if not options.verify_diagnostics:
+                raise
+            outputs.append(str(error))
+    write_output(options.output, SEPARATOR.join(f"{output.rstrip()}\n" for output in outputs))
+    if options.time_passes:
+        for name, spent in [*seconds.items(), ("total", sum(seconds.values()))]:
+            print(f"{spent * 1000:9.1f} ms  {name}", file=sys.stderr)
+
+
+def _split(text: str) -> Iterator[str]:
+    """Each part comes after blank lines in place of the earlier ones, so that it keeps its line numbers."""
+    lines_before = 0
+    for part in re.split(r"(?m)^[ \t]*// -----[ \t\r]*$", text):
+        yield "\n" * lines_before + part
+        lines_before += part.count("\n")

@@ -1,0 +1,87 @@
+"""`tealc`: compile a program ahead of time, or show any stage on the way."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+from teal_xdsl.backend.c_names import function_name, is_identifier
+from teal_xdsl.cli.command import STANDARD_STREAM, make_parser, read_text, run_command, write_output
+from teal_xdsl.cli.options import add_program_options, by_name
+from teal_xdsl.errors import TealError, TealWarning
+from teal_xdsl.model.request import STAGES, Request
+
+EXAMPLES = """
+  tealc -emit=object -f A:csr -o spmv.o spmv.teal
+  tealc -emit=header -f A:csr -o spmv.h spmv.teal
+  tealc -emit=mlir-affine -s "split(i, io, ii, 32)" matmul.teal
+  echo "s = x(i) * x(i)" | tealc -emit=asm -
+"""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    return run_command(_parser(), _compile, arguments)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = make_parser("tealc", "Compile a TEAL program to an object file, a C header or IR.", EXAMPLES)
+    add = parser.add_argument
+    add("input", metavar="FILE.teal", help="the program; - is standard input")
+    add("-emit", "--emit", required=True, choices=STAGES, metavar="STAGE", help=", ".join(STAGES))
+    add("-o", "--output", metavar="FILE", help="default: standard output, or NAME.o for an object")
+    add_program_options(parser)
+    add("--name", type=_c_identifier, help="of the function; default: after the file")
+    add("--layout", choices=("strided", "blocked"), default="strided", help="of dense tensors in memory")
+    add("--index-width", type=int, choices=(32, 64), default=32, help="bits of a sparse tensor's indices")
+    add("--threads", action="store_true", help="use every core; link with -pthread")
+    add("--cpu", default="native", help="LLVM's name for the processor, such as x86-64-v3; default: this one")
+    return parser
+
+
+def _c_identifier(text: str) -> str:
+    if not is_identifier(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a C identifier; {function_name(text)} would be")
+    return text
+
+
+def _compile(options: argparse.Namespace) -> None:
+    source, filename = read_text(options.input)
+    stem = "kernel" if options.input == STANDARD_STREAM else Path(options.input).stem
+    request = Request(
+        source,
+        filename,
+        name=options.name or function_name(stem),
+        formats=by_name(options.formats, "-f"),
+        index_bits=options.index_width,
+        schedule=options.schedule,
+        is_blocked=options.layout == "blocked",
+        threads=options.threads,
+        backend=options.backend,
+        cpu=options.cpu,
+        ahead_of_time=True,
+    )
+    output = options.output or (f"{request.name}.o" if options.emit == "object" else STANDARD_STREAM)
+    if options.emit == "object" and output == STANDARD_STREAM and sys.stdout.isatty():
+        raise TealError("an object file is not for a terminal; name a file with -o")
+    if STANDARD_STREAM not in (options.input, output) and _is_same_file(options.input, output):
+        raise TealError(f"{output}: the output would overwrite the program")
+    write_output(output, _emit(request, options.emit))
+
+
+def _is_same_file(existing: str, other: str) -> bool:
+    return Path(other).is_file() and Path(other).samefile(existing)
+
+
+def _emit(request: Request, stage: str) -> str | bytes:
+    from teal_xdsl.backend.header import make_header
+    from teal_xdsl.compiler import Compilation
+
+    compilation = Compilation(request)
+    for message in compilation.warnings:
+        warnings.warn(message, TealWarning, stacklevel=1)
+    if stage == "object":
+        return compilation.object_code()
+    if stage == "header":
+        return make_header(compilation.signature, request)
+    return compilation.emit(stage).rstrip("\n") + "\n"

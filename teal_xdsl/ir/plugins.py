@@ -1,0 +1,102 @@
+"""Dialects and passes from outside the package: Python files, and installed packages' entry points."""
+
+import hashlib
+import sys
+import traceback
+from collections.abc import Callable, Generator, Iterable
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+
+from xdsl.context import Context
+from xdsl.ir import Dialect
+from xdsl.passes import ModulePass
+
+from teal_xdsl.errors import TealError
+
+ENTRY_POINT_GROUP = "teal_xdsl.plugins"
+
+
+@dataclass
+class Plugins:
+    dialects: dict[str, Dialect] = field(default_factory=dict[str, Dialect])
+    passes: dict[str, type[ModulePass]] = field(default_factory=dict[str, type[ModulePass]])
+
+    def add(self, module: ModuleType) -> None:
+        """Take every dialect and pass of a module, but those that it imported from xDSL or TEAL."""
+        for value in vars(module).values():
+            if isinstance(value, Dialect) and not _is_built_in(*value.operations, *value.attributes):
+                self.dialects[value.name] = value
+            elif isinstance(value, type) and issubclass(value, ModulePass) and not _is_built_in(value):
+                if hasattr(value, "name"):
+                    self.passes[value.name] = value
+
+    def register_dialects(self, context: Context) -> None:
+        for name, dialect in self.dialects.items():
+            if name in context.registered_dialect_names:
+                raise TealError(f"a plug-in defines the dialect {name}, but that name is taken")
+            context.load_dialect(dialect)
+
+    def pass_factories(self) -> dict[str, Callable[[], type[ModulePass]]]:
+        return {name: lambda found=found: found for name, found in self.passes.items()}
+
+
+def load_plugins(files: Iterable[Path] = ()) -> Plugins:
+    """The installed plug-ins, then these files. Of two passes with one name, the later wins."""
+    plugins = Plugins()
+    for entry_point in entry_points(group=ENTRY_POINT_GROUP):
+        with _importing(entry_point.value):
+            plugins.add(entry_point.load())
+    for path in files:
+        plugins.add(_run_file(path))
+    return plugins
+
+
+def foreign_traceback(error: BaseException) -> str:
+    """The traceback of an error without the frames of TEAL and xDSL, which led to the plug-in."""
+    summary = traceback.TracebackException.from_exception(error)
+    summary.stack[:] = [frame for frame in summary.stack if not _is_built_in_file(frame.filename)]
+    summary.__notes__ = None  # xDSL attaches the whole module
+    return "".join(summary.format(chain=False)).rstrip()
+
+
+def is_from_plugin(module_pass: ModulePass) -> bool:
+    return not _is_built_in(type(module_pass))
+
+
+def _run_file(path: Path) -> ModuleType:
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise TealError(f"{path}: cannot read the plug-in: {error.strerror}") from None
+    # One module for one text, so that a file which is loaded twice defines its ops once.
+    name = f"teal_plugin_{hashlib.sha256(bytes(path.resolve()) + source).hexdigest()[:16]}"
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)  # dataclasses look their module up by name
+        module.__file__ = str(path)
+        try:
+            with _importing(str(path)):
+                exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+@contextmanager
+def _importing(name: str) -> Generator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise TealError(f"{name}: the plug-in failed to load\n{foreign_traceback(error)}") from None
+
+
+def _is_built_in(*classes: type) -> bool:
+    return all(each.__module__.partition(".")[0] in ("xdsl", "teal_xdsl") for each in classes)
+
+
+def _is_built_in_file(filename: str) -> bool:
+    folders = (Path(str(sys.modules[package].__file__)).parent for package in ("xdsl", "teal_xdsl"))
+    return Path(filename).name == "contextlib.py" or any(map(Path(filename).is_relative_to, folders))

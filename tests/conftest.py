@@ -1,0 +1,54 @@
+"""Markers for the tools that a machine may lack, a cache of the tests' own, and the FileCheck files."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.filecheck_files import FileCheckFile
+
+FILECHECK_FOLDER = Path(__file__).parent / "filecheck"
+
+
+def _has_upstream():
+    from teal_xdsl.backend import upstream
+
+    return upstream.is_installed()
+
+
+TOOLS = {
+    "upstream": ("MLIR and LLVM 22 (Debian: mlir-22-tools, llvm-22)", _has_upstream),
+    "cxx": ("a C and C++ compiler (cc and c++)", lambda: shutil.which("cc") and shutil.which("c++")),
+    "valgrind": ("valgrind", lambda: shutil.which("valgrind")),
+}
+
+
+def pytest_configure(config):
+    for marker, (tool, _) in TOOLS.items():
+        config.addinivalue_line("markers", f"{marker}: needs {tool}")
+    cache = tempfile.TemporaryDirectory(prefix="teal-cache-", ignore_cleanup_errors=True)
+    config.add_cleanup(cache.cleanup)
+    os.environ["TEAL_CACHE_DIR"] = cache.name
+
+
+def pytest_runtest_setup(item):
+    for marker, (tool, is_installed) in TOOLS.items():
+        if item.get_closest_marker(marker) and not is_installed():
+            if os.environ.get("CI"):
+                pytest.fail(f"CI must have {tool}", pytrace=False)
+            pytest.skip(f"needs {tool}")
+
+
+def pytest_collect_file(file_path, parent):
+    if file_path.suffix in (".mlir", ".teal") and file_path.is_relative_to(FILECHECK_FOLDER):
+        return FileCheckFile.from_parent(parent, path=file_path)
+    return None
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """An empty working directory."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
