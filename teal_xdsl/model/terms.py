@@ -301,3 +301,10 @@ def substitute(term: Term, values: Mapping[Index, Subscript]) -> Term:
         return part
 
     return term.rewrite(rule)
+
+
+def same_value(left: Term, right: Term) -> bool:
+    """Equality, under which -0.0 is 0.0."""
+    if isinstance(left, Literal) and isinstance(right, Literal) and left.value == right.value:
+        return True
+    return left == right
