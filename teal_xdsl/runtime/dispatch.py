@@ -1,0 +1,165 @@
+"""Finds the machine code for a call, and makes it the first time. Three caches stand behind one another:
+
+a call       operand types and exact sizes     the shapes are checked, and the results' shapes known
+a variant    operand types                     the program is typed
+a routine    types and typical statistics      the program is planned and compiled
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from teal_xdsl.compiler import Compilation, check, compiling
+from teal_xdsl.errors import TealError
+from teal_xdsl.model.extents import MAX_EXTENT, Axis, evaluate
+from teal_xdsl.model.request import Request
+from teal_xdsl.model.statistics import Statistics
+from teal_xdsl.runtime.memory import Array
+from teal_xdsl.runtime.routine import IndicesTooNarrowError, Result, Routine
+from teal_xdsl.runtime.statistics import typical_statistics
+from teal_xdsl.runtime.storage import Storage, index_bits
+
+Outputs = Sequence[Array | None]
+"""The caller's array for each result, or nothing at all."""
+
+_MAX_CALLS = 512
+
+
+class Variant:
+    """A program with the types of its operands."""
+
+    def __init__(self, compilation: Compilation) -> None:
+        self.compilation = compilation
+        self.signature = compilation.signature
+        with compiling():
+            bodies = [statement.body for statement in compilation.specialization.program.statements]
+            sparse = [access for body in bodies for access in body.accesses if access.variable.type.is_sparse]
+        self.needs_skew = len(sparse) > 1
+        """Skew tells how often the entries of two accesses meet."""
+        self._routines: dict[tuple[Statistics, ...], Routine] = {}
+
+    def result_shapes(self, operands: Sequence[Storage], outputs: Outputs) -> list[tuple[int, ...]]:
+        """Raises a located error if the shapes disagree."""
+        axes: dict[Axis, int] = {}
+        for parameter, operand in zip(self.signature.operands, operands, strict=True):
+            axes |= {Axis(parameter.name, n): extent for n, extent in enumerate(operand.shape)}
+        for parameter, output in zip(self.signature.results, outputs, strict=False):
+            if output is not None:
+                axes |= {Axis(parameter.name, n, True): extent for n, extent in enumerate(output.shape)}
+        self.compilation.specialization.check_shapes(axes)
+        return [tuple(evaluate(extent, axes) for extent in result.shape) for result in self.signature.results]
+
+    def statistics(self, operands: Sequence[Storage]) -> tuple[Statistics, ...]:
+        return tuple(typical_statistics(operand, with_skew=self.needs_skew) for operand in operands)
+
+    def planned_for(self, statistics: Sequence[Statistics]) -> Compilation:
+        names = (operand.name for operand in self.signature.operands)
+        request = replace(self.compilation.request, statistics=dict(zip(names, statistics, strict=True)))
+        return Compilation(request, self.compilation.checked)
+
+    def routine(self, operands: Sequence[Storage]) -> Routine:
+        statistics = self.statistics(operands)
+        if routine := self._routines.get(statistics):
+            return routine
+        with compiling():
+            if statistics not in self._routines:
+                compilation = self.planned_for(statistics)
+                code = compilation.object_code()
+                self._routines[statistics] = Routine(code, compilation.request.name, self.signature)
+            return self._routines[statistics]
+
+
+@dataclass(slots=True)
+class Call:
+    variant: Variant
+    results: list[Result]
+    routine: Routine | None
+    """None where it depends on more than the sizes."""
+    operand_types: object
+    """Their ids are in this call's key."""
+
+    def run(self, operands: Sequence[Storage], outputs: Outputs) -> list[Array | Storage]:
+        routine = self.routine or self.variant.routine(operands)
+        if outputs:
+            written = [self._place(n, operands, outputs) for n in range(len(outputs))]
+        else:
+            written = [result.allocate() for result in self.results]
+        routine(written, operands)
+        return list(map(Result.collect, self.results, written))
+
+    def _place(self, number: int, operands: Sequence[Storage], outputs: Outputs) -> Array:
+        result, output = self.results[number], outputs[number]
+        if output is None or any(operand.overlaps(output) for operand in operands):
+            return result.allocate()
+        view = result.within(output)
+        return result.allocate() if view is None else view
+
+
+class Dispatcher:
+    """A checked program, and all the code made for it so far."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.checked = check(request)
+        self.interface = self.checked.interface
+        self._variants: dict[Hashable, Variant] = {}
+        self._calls: dict[Hashable, Call] = {}
+
+    def run(self, operands: Sequence[Storage], outputs: Outputs = ()) -> list[Array | Storage]:
+        """An array for each dense result, which is a view of its output where it was computed in place."""
+        try:
+            return self.call_for(operands, outputs).run(operands, outputs)
+        except IndicesTooNarrowError:
+            return self.call_for(operands, outputs, 64).run(operands, outputs)
+
+    def call_for(self, operands: Sequence[Storage], outputs: Outputs, least_bits: int = 32) -> Call:
+        given = outputs and tuple(None if output is None else output.shape for output in outputs)
+        key = least_bits, given, *[operand.key for operand in operands]
+        if call := self._calls.get(key):
+            return call
+        variant, shapes = self.variant_for(operands, outputs, least_bits)
+        results = list(map(Result, variant.signature.results, shapes))
+        routine = None if variant.needs_skew else variant.routine(operands)
+        if len(self._calls) >= _MAX_CALLS:
+            self._calls.clear()
+        self._calls[key] = call = Call(variant, results, routine, [operand.type for operand in operands])
+        return call
+
+    def variant_for(
+        self, operands: Sequence[Storage], outputs: Outputs, least_bits: int = 32
+    ) -> tuple[Variant, list[tuple[int, ...]]]:
+        """The variant whose indices are wide enough for every extent, and the shapes of its results."""
+        largest = max((extent for operand in operands for extent in operand.shape), default=0)
+        bits = max(least_bits, index_bits(largest))
+        variant = self._variant(operands, outputs, bits)
+        shapes = variant.result_shapes(operands, outputs)
+        for name, shape in zip(self.interface.results, shapes, strict=True):
+            if not all(0 <= extent <= MAX_EXTENT for extent in shape):
+                raise self.error_at(name, f"{name} would have shape {shape}; extents must be below 2^62")
+            bits = max(bits, index_bits(max(shape, default=0)))
+        if bits > variant.compilation.request.index_bits:
+            variant = self._variant(operands, outputs, bits)
+        return variant, shapes
+
+    def error_at(self, name: str, message: str) -> TealError:
+        return self.checked.error_at(name, message)
+
+    def _variant(self, operands: Sequence[Storage], outputs: Outputs, bits: int) -> Variant:
+        named = dict(zip(self.interface.operands, operands, strict=True))
+        types = {name: operand.type for name, operand in named.items()}
+        weak = frozenset(name for name, operand in named.items() if operand.is_weak)
+        results = zip(self.interface.results, outputs, strict=False)
+        given = frozenset(name for name, output in results if output is not None)
+        key = *types.values(), weak, given, bits
+        if variant := self._variants.get(key):
+            return variant
+        request = replace(self.request, operands=types, weak=weak, given=given, index_bits=bits)
+        return self._variants.setdefault(key, Variant(Compilation(request, self.checked)))
+
+
+@lru_cache(maxsize=256)
+def dispatcher_for(
+    source: str, formats: tuple[tuple[str, str], ...], schedule: str | None, backend: str
+) -> Dispatcher:
+    """Kernels for the same program share their code."""
+    return Dispatcher(Request(source, formats=dict(formats), schedule=schedule, backend=backend))

@@ -1,0 +1,169 @@
+"""`Kernel`, `compile` and `evaluate`."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from teal_xdsl.compiler import Compilation, compiling
+from teal_xdsl.errors import TealError, TealWarning
+from teal_xdsl.runtime.dispatch import Dispatcher, Outputs, dispatcher_for
+from teal_xdsl.runtime.entries import to_dense
+from teal_xdsl.runtime.memory import Array
+from teal_xdsl.runtime.numbers import describe
+from teal_xdsl.runtime.operands import bind_operands, bind_outputs
+from teal_xdsl.runtime.storage import Storage
+from teal_xdsl.runtime.tensor import Tensor, check_pickle_version
+
+_PICKLE_VERSION = 1
+
+
+class Kernel:
+    """A checked program, from `compile`. Call it with its operands by name, from any thread.
+
+    Machine code is made at the first call, and again for operands of other types or very different sizes.
+    """
+
+    __module__ = "teal_xdsl"  # where pickles look for it
+
+    def __init__(self, program: Dispatcher) -> None:
+        if not isinstance(program, Dispatcher):  # pyright: ignore[reportUnnecessaryIsInstance]
+            raise TypeError("make a Kernel with teal_xdsl.compile(source)")
+        self._program = program
+
+    def __call__(self, /, *, out: object = None, **operands: object) -> Any:
+        """The result, or a tuple of several: an array if dense, a `Tensor` if sparse, or a NumPy scalar.
+
+        `out` is an array to hold the result, or a tuple with an array or None for each.
+        """
+        return _run(self._program, out, operands)
+
+    def explain(self, /, *, out: object = None, **operands: object) -> str:
+        """The plan for these operands: loop orders, temporaries, the schedule and the estimated work."""
+        return self._compilation(out, operands).explain()
+
+    def emit(self, stage: str, /, *, out: object = None, **operands: object) -> str:
+        """The text of a stage of the compiler for these operands, from `ast` to `asm`, or the `header`."""
+        if stage == "ast":
+            return Compilation(self._program.request, self._program.checked).emit(stage)
+        compilation = self._compilation(out, operands)
+        if stage != "header":
+            return compilation.emit(stage)
+        with compiling():
+            from teal_xdsl.backend.header import make_header
+
+        return make_header(compilation.signature, compilation.request)
+
+    def _compilation(self, out: object, operands: dict[str, object]) -> Compilation:
+        storages, outputs = _bind(self._program, out, operands)
+        variant, _ = self._program.variant_for(storages, outputs)
+        return variant.planned_for(variant.statistics(storages))
+
+    def __repr__(self) -> str:
+        request = self._program.request
+        options = {"formats": request.formats, "schedule": request.schedule}
+        options["backend"] = None if request.backend == "auto" else request.backend
+        stated = "".join(f", {name}={value!r}" for name, value in options.items() if value)
+        return f"Kernel({request.source.strip()!r}{stated})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The program alone: machine code belongs to one machine and one release."""
+        request = self._program.request
+        options = {"formats": dict(request.formats), "schedule": request.schedule, "backend": request.backend}
+        return {"version": _PICKLE_VERSION, "source": request.source, **options}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_pickle_version(state, _PICKLE_VERSION, "Kernel")
+        self._program = _program(state["source"], state["formats"], state["schedule"], state["backend"])
+
+
+def compile(
+    source: str,
+    *,
+    formats: Mapping[str, str] | None = None,
+    schedule: str | None = None,
+    backend: str = "auto",
+) -> Kernel:
+    """Check a program and return its `Kernel`.
+
+    `formats` states formats by tensor, as declarations would. `schedule` is a list of steps such as
+    `"reorder(i, k, j); unroll(k, 4)"`, or `"none"` for plain loops; the planner completes it.
+    `backend` is `"embedded"`, `"mlir"` for the upstream tools, or `"auto"`.
+    """
+    program = _program(source, formats, schedule, backend)
+    _warn(program)
+    return Kernel(program)
+
+
+def evaluate(source: str, /, *, out: object = None, **operands: object) -> Any:
+    """Compile a program and call it. The code for recent programs is kept."""
+    program = dispatcher_for(_text(source, "source"), (), None, "auto")
+    _warn(program)
+    return _run(program, out, operands)
+
+
+def _program(
+    source: str, formats: Mapping[str, str] | None, schedule: str | None, backend: str
+) -> Dispatcher:
+    if not isinstance(formats, Mapping | None):  # pyright: ignore[reportUnnecessaryIsInstance]
+        raise TealError(f"expected formats by tensor, such as {{'A': 'csr'}}, but found {describe(formats)}")
+    pairs = tuple((_text(name, "name"), _text(format, "format")) for name, format in (formats or {}).items())
+    schedule = None if schedule is None else _text(schedule, "schedule")
+    return dispatcher_for(_text(source, "source"), pairs, schedule, _text(backend, "backend"))
+
+
+def _text(value: object, role: str) -> str:
+    if not isinstance(value, str):
+        raise TealError(f"expected a string as the {role}, but found {describe(value)}")
+    return value
+
+
+def _warn(program: Dispatcher) -> None:
+    for message in program.interface.warnings:
+        warnings.warn(message, TealWarning, stacklevel=3)
+
+
+def _bind(program: Dispatcher, out: object, operands: dict[str, object]) -> tuple[list[Storage], Outputs]:
+    if out is None:
+        return bind_operands(program, operands), ()
+    if "out" in program.interface.operands:
+        return bind_operands(program, operands | {"out": out}), ()
+    return bind_operands(program, operands), bind_outputs(program, out)
+
+
+def _run(program: Dispatcher, out: object, operands: dict[str, object]) -> Any:
+    storages, outputs = _bind(program, out, operands)
+    if outputs:
+        _check_output_dtypes(program, storages, outputs)
+        results = list(map(_deliver, program.run(storages, outputs), outputs))
+    else:
+        results = list(map(_wrap, program.run(storages)))
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def _check_output_dtypes(program: Dispatcher, operands: list[Storage], outputs: Outputs) -> None:
+    results = program.call_for(operands, outputs).variant.signature.results
+    for result, output in zip(results, outputs, strict=True):
+        dtype = result.type.dtype.numpy
+        if output is None or output.dtype == dtype:
+            continue
+        if output.dtype.kind not in "biufc" or not np.can_cast(dtype, output.dtype, "same_kind"):
+            message = f"out for {result.name}: an array of {output.dtype} cannot hold a result of {dtype}"
+            raise program.error_at(result.name, message)
+
+
+def _wrap(result: Array | Storage) -> object:
+    if isinstance(result, Storage):
+        return Tensor(result)
+    return result if result.ndim else result[()]
+
+
+def _deliver(result: Array | Storage, output: Array | None) -> object:
+    if output is None:
+        return _wrap(result)
+    if isinstance(result, Storage):
+        output[...] = to_dense(result)
+    elif not np.may_share_memory(result, output):
+        output[...] = result
+    return output

@@ -1,0 +1,81 @@
+"""Memory for results: refusing what cannot fit, aligning dense ones, and adopting sparse ones."""
+
+import ctypes
+import math
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+CACHE_LINE = 64
+_ALWAYS_FITS = 2**24
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+_free = ctypes.CDLL(None).free
+_free.argtypes, _free.restype = [ctypes.c_void_p], None
+
+
+@cache
+def memory_limit() -> int:
+    """The bytes of this machine, or of this container."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for path in _CONTAINER_LIMITS:
+        try:
+            limits.append(int(Path(path).read_text()))
+        except (OSError, ValueError):
+            continue
+    return min(limits)
+
+
+def require_memory(size: int, purpose: str) -> None:
+    """The system may promise memory that it lacks, and kill the process that uses it: so ask first."""
+    if size > _ALWAYS_FITS and size > memory_limit():
+        amount = f"{size / 2**30:.4g} GiB" if size < 2**128 else f"over 2^{size.bit_length() - 1} bytes"
+        raise MemoryError(f"{purpose} needs {amount}, but the memory holds {memory_limit() / 2**30:.4g} GiB")
+
+
+def require_dense(shape: tuple[int, ...], dtype: np.dtype[Any], purpose: str = "a dense array") -> None:
+    purpose = f"{purpose} of shape {shape}"
+    require_memory(math.prod(shape) * dtype.itemsize, purpose)
+    if math.prod(filter(None, shape)) * dtype.itemsize >= 2**63:
+        raise MemoryError(f"{purpose} is empty, but its strides do not fit in 64 bits")
+
+
+def address_of(array: Array) -> int:
+    return array.ctypes.data
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """Starts on a cache line, so that no vector store straddles two."""
+    buffer = np.empty(math.prod(shape) * dtype.itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, buffer, -address_of(buffer) % CACHE_LINE)
+
+
+def adopt(address: int, length: int, dtype: np.dtype[Any]) -> Array:
+    """A read-only array over memory from `malloc`, which is freed when its last view dies."""
+    if not length:
+        _free(address)
+        return np.empty(0, dtype)
+    return np.asarray(_Allocation(address, length, dtype))
+
+
+class _Allocation:
+    # The class holds `free`, since a module's globals may be gone when the interpreter exits.
+    free = _free
+
+    def __init__(self, address: int, length: int, dtype: np.dtype[Any]) -> None:
+        self.address = address
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (address, True),
+            "shape": (length,),
+            "typestr": dtype.str,
+        }
+
+    def __del__(self) -> None:
+        self.free(self.address)
