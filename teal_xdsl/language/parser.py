@@ -1,0 +1,212 @@
+"""From text to the syntax tree. lark builds a parse tree, and `_Builder` reads that from the top down."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+
+from teal_xdsl.errors import Location
+from teal_xdsl.language import syntax, vocabulary
+from teal_xdsl.language.diagnostics import Mistake, Source, abridge, plural, suggestion
+from teal_xdsl.language.subscripts import to_subscript
+from teal_xdsl.language.tokens import TokenStream, unexpected_character
+from teal_xdsl.language.vocabulary import CONSTANTS, DTYPES, FUNCTIONS, MAX_NESTING, RESERVED
+from teal_xdsl.model.dtypes import Scalar
+from teal_xdsl.model.formats import FORMAT_NAMES
+from teal_xdsl.model.operators import OPERATORS, REDUCTIONS
+from teal_xdsl.model.recursion import deep_recursion
+
+_INFIX = {each.symbol: name for name, each in OPERATORS.items() if each.arity == 2} | {"-": "add"}
+_PREFIX = {"-": "neg", "not": "not"}
+_MAX_PARSER_STACK = 8 * MAX_NESTING
+"""No level of nesting holds 8 symbols on the parser's stack, so a deeper stack is refused at once."""
+_DTYPE_SPELLINGS = {dtype.numpy.name: dtype for dtype in DTYPES.values()} | {
+    "float": "f64", "double": "f64", "int": "i64", "complex": "c128", "f16": "f32",
+}  # fmt: skip
+
+
+@cache
+def _lark() -> Lark:
+    grammar = files("teal_xdsl.language").joinpath("grammar.lark").read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", lexer="basic", maybe_placeholders=True)
+
+
+def parse(source: Source) -> syntax.Module:
+    with source.reporting(), deep_recursion():
+        if len(source.text.encode(errors="replace")) > vocabulary.MAX_SOURCE_BYTES:
+            raise Mistake(source.start, "the source is longer than the limit of 1 MB")
+        tokens = TokenStream(source)
+        builder = _Builder(tokens)
+        return syntax.Module(tuple(builder.line(line) for line in _parse_tree(source, tokens).children))
+
+
+def _parse_tree(source: Source, tokens: TokenStream) -> Tree[Any]:
+    parser: Any = _lark().parse_interactive()
+    try:
+        for token in tokens.refine(_lark().lex(source.text)):
+            parser.feed_token(token)
+            if len(parser.parser_state.state_stack) > _MAX_PARSER_STACK:
+                raise Mistake(tokens.location(token), vocabulary.TOO_DEEP)
+        return parser.feed_token(Token("$END", ""))
+    except UnexpectedCharacters as error:
+        raise unexpected_character(Location(source.filename, error.line, error.column), error.char) from None
+    except UnexpectedToken as error:
+        raise tokens.unexpected(error.token, error.expected) from None
+
+
+class _Builder:
+    def __init__(self, tokens: TokenStream) -> None:
+        self._at = tokens.location
+        self._parentheses = 0
+
+    def line(self, tree: Any) -> syntax.Line:
+        if tree.data == "declaration":
+            return self._declaration(*tree.children)
+        if tree.data == "results":
+            keyword, names = tree.children
+            return syntax.Return(self._at(keyword), self._names(names))
+        target, sign, value = tree.children
+        access = self._target(target)
+        return syntax.Assignment(access.location, access, self._expression(value, 0), sign == "+=")
+
+    def _name(self, token: Token, role: str) -> syntax.Name:
+        if token in RESERVED:
+            message = f"expected the name of {role}, found {token}, which is reserved for {RESERVED[token]}"
+            raise Mistake(self._at(token), message)
+        return syntax.Name(self._at(token), str(token))
+
+    def _names(self, tree: Any) -> tuple[syntax.Name, ...]:
+        return tuple(self._name(token, "a tensor") for token in tree.children)
+
+    def _target(self, tree: Any) -> syntax.Access:
+        token, *arguments = [tree] if isinstance(tree, Token) else tree.children
+        return self._access(self._name(token, "a tensor"), arguments)
+
+    def _declaration(self, names: Any, dtype: Any, shape: Any, format: Any, fill: Any) -> syntax.Declaration:
+        declared = self._names(names)
+        return syntax.Declaration(
+            declared[0].location,
+            declared,
+            dtype and DTYPES[dtype],
+            shape and tuple(map(self._extent, shape.children)),
+            format and self._format(*format.children),
+            fill and self._fill(*fill.children),
+        )
+
+    def _extent(self, token: Token) -> int | str:
+        if token.type == "NAME":
+            return self._name(token, "an extent").name
+        if not isinstance(extent := self._number(token), int):
+            raise Mistake(self._at(token), f"expected an integer or a name as an extent, found {extent}")
+        return extent
+
+    def _format(self, name: Token, *block: Token) -> syntax.FormatName:
+        if name.type == "STRING":
+            return syntax.FormatName(self._at(name), name[1:-1])
+        if name not in FORMAT_NAMES:
+            if name in _DTYPE_SPELLINGS:
+                raise Mistake(self._at(name), f"unknown dtype {name}; did you mean {_DTYPE_SPELLINGS[name]}?")
+            if set(name) <= set("dsuqc"):
+                hint = suggestion(name, FORMAT_NAMES) or f': "{abridge(name)}"'
+                message = f"unknown format {abridge(name)}; a level string stands in quotes{hint}"
+                raise Mistake(self._at(name), message)
+            if name[1:].isdigit():
+                raise Mistake(self._at(name), f"unknown dtype {name}; expected one of {', '.join(DTYPES)}")
+        return syntax.FormatName(self._at(name), f"{name}({','.join(block)})" if block else str(name))
+
+    def _fill(self, minus: Token | None, token: Token) -> Scalar:
+        if token.type == "NAME" and token not in CONSTANTS:
+            message = f"expected a constant as the fill, found {abridge(token)}"
+            raise Mistake(self._at(token), message + suggestion(token, CONSTANTS))
+        value = CONSTANTS[token] if token in CONSTANTS else self._number(token)
+        return -value if minus else value
+
+    def _number(self, token: Token) -> Scalar:
+        if not token.isdigit():
+            return complex(token) if token.endswith("j") else float(token)
+        digits = token.lstrip("0") or "0"
+        if len(digits) > vocabulary.MAX_INTEGER_BITS or int(digits) >> vocabulary.MAX_INTEGER_BITS:
+            raise Mistake(self._at(token), vocabulary.TOO_LARGE)
+        return int(digits)
+
+    def _expression(self, tree: Any, depth: int) -> syntax.Expression:
+        """`depth` counts the operators, functions and reductions around the expression."""
+        if isinstance(tree, Token):
+            return self._atom(tree, depth)
+        match tree.data:
+            case "group":
+                self._parentheses += 1
+                inner = self._expression(tree.children[0], depth)
+                self._parentheses -= 1
+                return inner
+            case "call":
+                return self._call(tree.children[0], tree.children[1:], depth)
+            case "prefix":
+                sign, operand = tree.children
+                return syntax.Operation(
+                    self._at(sign), _PREFIX[sign], (self._expression(operand, depth + 1),)
+                )
+            case _:
+                return self._chain(tree.children[0::2], tree.children[1::2], depth)
+
+    def _check_nesting(self, token: Token, depth: int) -> None:
+        if max(depth, self._parentheses) > MAX_NESTING:
+            raise Mistake(self._at(token), vocabulary.TOO_DEEP)
+
+    def _atom(self, token: Token, depth: int) -> syntax.Expression:
+        self._check_nesting(token, depth)
+        if token.type == "NUMBER":
+            return syntax.Constant(self._at(token), self._number(token))
+        if token in CONSTANTS:
+            return syntax.Constant(self._at(token), CONSTANTS[token])
+        return self._name(token, "a tensor or an index")
+
+    def _chain(self, operands: list[Any], signs: list[Token], depth: int) -> syntax.Expression:
+        """`a * b * c / d` becomes `div(mul(a, b, c), d)`: a run of one associative operator is one node."""
+        runs: list[list[int]] = []
+        for n, sign in enumerate(signs):
+            if n and sign != "/" and _INFIX[sign] == _INFIX[signs[n - 1]]:
+                runs[-1].append(n)
+            else:
+                runs.append([n])
+        depth += len(runs)
+        result = self._expression(operands[0], depth)
+        for run in runs:
+            rest = [self._expression(operands[n + 1], depth) for n in run]
+            subtracted = frozenset(place for place, n in enumerate(run, 1) if signs[n] == "-")
+            first = signs[run[0]]
+            result = syntax.Operation(self._at(first), _INFIX[first], (result, *rest), subtracted)
+            depth -= 1
+        return result
+
+    def _call(self, name: Token, arguments: list[Any], depth: int) -> syntax.Expression:
+        if name in REDUCTIONS:
+            return self._reduction(name, arguments, depth)
+        if name not in FUNCTIONS:
+            self._check_nesting(name, depth)
+            return self._access(self._name(name, "a tensor or a function"), arguments)
+        if len(arguments) != FUNCTIONS[name]:
+            message = f"{name} takes {plural(FUNCTIONS[name], 'argument')}, found {len(arguments)}"
+            if len(arguments) == 1 and name in ("minimum", "maximum"):
+                message += f"; to reduce over an index, write {name[:3]}(i, ...)"
+            raise Mistake(self._at(name), message)
+        operands = tuple(self._expression(argument, depth + 1) for argument in arguments)
+        return syntax.Operation(self._at(name), str(name), operands)
+
+    def _reduction(self, name: Token, arguments: list[Any], depth: int) -> syntax.Reduction:
+        *bound, body = arguments
+        if not bound or not all(isinstance(each, Token) and each.type == "NAME" for each in bound):
+            message = f"expected index names and then an expression, as in {name}(i, x(i))"
+            if bound and name in ("min", "max"):
+                message += f"; to compare two values, write {REDUCTIONS[name].name}(a, b)"
+            raise Mistake(self._at(name), message)
+        indices = tuple(self._name(each, "an index").name for each in bound)
+        return syntax.Reduction(self._at(name), str(name), indices, self._expression(body, depth + 1))
+
+    def _access(self, tensor: syntax.Name, arguments: list[Any]) -> syntax.Access:
+        # A subscript's nesting is its own: it becomes one flat affine form.
+        outer, self._parentheses = self._parentheses, 0
+        subscripts = tuple(to_subscript(self._expression(each, 0), tensor) for each in arguments)
+        self._parentheses = outer
+        return syntax.Access(tensor.location, tensor.name, subscripts)

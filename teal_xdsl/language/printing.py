@@ -1,0 +1,113 @@
+"""The syntax tree as text: as an outline for `-emit=ast`, and as source for messages."""
+
+from collections.abc import Iterator, Sequence
+
+from teal_xdsl.language import syntax
+from teal_xdsl.language.diagnostics import Source
+from teal_xdsl.language.parser import parse
+from teal_xdsl.model.operators import OPERATORS
+from teal_xdsl.model.recursion import deep_recursion
+
+_PRECEDENCE = {
+    name: level
+    for level, names in enumerate(["or", "and", "not", "lt le gt ge eq ne", "add", "mul div", "neg", "pow"])
+    for name in names.split()
+}
+
+
+def dump_syntax(source: str, filename: str = "<program>") -> str:
+    module = parse(Source(source, filename))
+    with deep_recursion():
+        return "".join(f"{line}\n" for line in _section("Module:", module.lines, 0))
+
+
+def _section(heading: str, nodes: Sequence[syntax.Node], depth: int, closing: str = "") -> Iterator[str]:
+    yield "  " * depth + heading
+    for node in nodes:
+        yield from _outline(node, depth + 1)
+    if closing:
+        yield "  " * depth + closing
+
+
+def _outline(node: syntax.Node, depth: int) -> Iterator[str]:
+    match node:
+        case syntax.Assignment():
+            heading = "Assignment: +=" if node.accumulates else "Assignment:"
+            return _section(heading, (node.target, node.value), depth)
+        case syntax.Declaration():
+            return _section(f"Declaration: {_declared(node)}".rstrip(), node.names, depth)
+        case syntax.Return():
+            return _section("Return:", node.names, depth)
+        case syntax.Access() if node.subscripts:
+            return _section(f"Call '{node.tensor}' (", node.subscripts, depth, ")")
+        case syntax.Operation() if node.operator not in _PRECEDENCE:
+            return _section(f"Function '{node.operator}' (", node.operands, depth, ")")
+        case syntax.Operation(operands=(_,)):
+            return _section(f"UnaryOp: {OPERATORS[node.operator].symbol}", node.operands, depth)
+        case syntax.Operation():
+            signs = _signs(node)
+            return _section(
+                f"BinOp: {' '.join(signs) if node.subtracted else signs[0]}", node.operands, depth
+            )
+        case syntax.Reduction():
+            return _section(
+                f"Reduction '{node.name}' over {', '.join(node.bound)} (", [node.body], depth, ")"
+            )
+        case syntax.Subscript():
+            return _section(f"{'var' if node.alone else 'subscript'}: {spell_subscript(node)}", (), depth)
+        case _:
+            assert isinstance(node, syntax.Expression)
+            return _section(
+                f"{'const' if isinstance(node, syntax.Constant) else 'var'}: {spell(node)}", (), depth
+            )
+
+
+def _declared(declaration: syntax.Declaration) -> str:
+    parts = [
+        declaration.dtype,
+        declaration.extents and f"[{','.join(map(str, declaration.extents))}]",
+        declaration.format and declaration.format.text,
+        declaration.fill is not None and f"fill {str(declaration.fill).lower()}",
+    ]
+    return " ".join(part for part in parts if part)
+
+
+def _signs(chain: syntax.Operation) -> list[str]:
+    symbol = OPERATORS[chain.operator].symbol or ""
+    return ["-" if n in chain.subtracted else symbol for n in range(1, len(chain.operands))]
+
+
+def spell_subscript(subscript: syntax.Subscript) -> str:
+    signs = {1: "+", -1: "-"}
+    text = "".join(signs.get(factor, f"{factor:+}*") + index for index, factor in subscript.coefficients)
+    return (text + f"{subscript.constant:+}" * bool(subscript.constant or not text)).removeprefix("+")
+
+
+def spell(expression: syntax.Expression, least_precedence: int = 0) -> str:
+    match expression:
+        case syntax.Constant(value=value):
+            return str(value).lower()
+        case (
+            syntax.Name(name=name) | syntax.IndexValue(index=name) | syntax.Access(tensor=name, subscripts=())
+        ):
+            return name
+        case syntax.Access():
+            return f"{expression.tensor}({','.join(map(spell_subscript, expression.subscripts))})"
+        case syntax.Reduction():
+            return f"{expression.name}({', '.join(expression.bound)}, {spell(expression.body)})"
+        case syntax.Operation() if expression.operator not in _PRECEDENCE:
+            return f"{expression.operator}({', '.join(map(spell, expression.operands))})"
+        case _:
+            assert isinstance(expression, syntax.Operation)
+            text = _spell_operator(expression)
+            return f"({text})" if _PRECEDENCE[expression.operator] < least_precedence else text
+
+
+def _spell_operator(operation: syntax.Operation) -> str:
+    level = _PRECEDENCE[operation.operator]
+    first, *rest = operation.operands
+    if not rest:
+        return ("-" if operation.operator == "neg" else "not ") + spell(first, level)
+    binds_left = operation.operator in ("or", "and", "add", "mul", "div")
+    tail = (f" {sign} {spell(each, level + 1)}" for sign, each in zip(_signs(operation), rest, strict=True))
+    return spell(first, level + (not binds_left)) + "".join(tail)

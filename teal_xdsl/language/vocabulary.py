@@ -1,0 +1,31 @@
+"""The language's reserved names and its limits."""
+
+import math
+
+from teal_xdsl.model.dtypes import DType, Scalar
+from teal_xdsl.model.operators import OPERATORS, REDUCTIONS
+
+MAX_SOURCE_BYTES = 2**20
+MAX_NESTING = 200
+MAX_ACCESSES = 1000
+MAX_ORDER = 32
+MAX_INTEGER_BITS = 1000
+"""Integer constants are exact. This keeps their arithmetic quick, and each within the range of f64."""
+
+TOO_DEEP = f"the expression's nesting is more than {MAX_NESTING} deep; split it into several statements"
+TOO_MANY_ACCESSES = f"a statement may have at most {MAX_ACCESSES:,} accesses; split it into several"
+TOO_LARGE = f"this integer has more than {MAX_INTEGER_BITS:,} bits; write it as a floating-point number"
+
+DTYPES = {dtype.value: dtype for dtype in DType}
+CONSTANTS: dict[str, Scalar] = {"inf": math.inf, "nan": math.nan, "true": True, "false": False}
+FUNCTIONS = {
+    name: operator.arity for name, operator in OPERATORS.items() if not operator.symbol and name != "cast"
+} | dict.fromkeys(DTYPES, 1)
+"""How many arguments each takes. A dtype's name is its cast."""
+
+RESERVED = {
+    **dict.fromkeys(FUNCTIONS, "a function"),
+    **dict.fromkeys(REDUCTIONS, "a reduction"),
+    **dict.fromkeys(DTYPES, "a dtype"),
+    **dict.fromkeys(CONSTANTS, "a constant"),
+}
