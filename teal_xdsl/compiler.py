@@ -10,6 +10,7 @@ import threading
 from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from teal_xdsl.errors import TealError
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
     from teal_xdsl.language import CheckedProgram, Specialization
 
 # A fork waits for the compilation in progress, so that no child inherits half of one, or a held lock.
+# It takes locks in the reverse order of their registration, so those that a compilation needs come first.
+for _module in ("logging", "teal_xdsl.backend.binding", "teal_xdsl.backend.threads"):
+    import_module(_module)
 _lock = threading.RLock()
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
@@ -149,8 +153,8 @@ def _lower(module: ModuleOp, stage: str, request: Request) -> None:
 def _linked(module: ModuleOp, request: Request) -> ModuleOp:
     """The module in the llvm dialect, with what its caller needs: an entry for ctypes, or its own threads."""
     from teal_xdsl.ir.context import make_context
+    from teal_xdsl.passes.down.link_thread_pool import LinkThreadPool
     from teal_xdsl.passes.down.packed_entry import AddPackedEntry
-    from teal_xdsl.passes.down.thread_pool import LinkThreadPool
 
     _lower(module, "mlir-llvm", request)
     if not request.ahead_of_time:

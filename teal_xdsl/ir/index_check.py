@@ -80,7 +80,7 @@ class _Matrix:
         return build.load(descents), build.load(largest)
 
     def _scan_positions(self, first: SSAValue, last: SSAValue, start: SSAValue) -> tuple[SSAValue, SSAValue]:
-        """How often the coordinates fail to ascend at the start of a fiber, and whether positions decrease."""
+        """How often coordinates fail to ascend where a fiber starts, and whether positions decrease."""
         build = self.build
         descents, decreases = build.variable(0), build.variable(build.constant(False, i1))
         with build.loop(first, last) as fiber:

@@ -15,6 +15,7 @@ from teal_xdsl.model.extents import MAX_EXTENT, Axis, evaluate
 from teal_xdsl.model.request import Request
 from teal_xdsl.model.statistics import Statistics
 from teal_xdsl.runtime.memory import Array
+from teal_xdsl.runtime.narrowing import find_narrowings
 from teal_xdsl.runtime.routine import IndicesTooNarrowError, Result, Routine
 from teal_xdsl.runtime.statistics import typical_statistics
 from teal_xdsl.runtime.storage import Storage, index_bits
@@ -30,12 +31,14 @@ class Variant:
 
     def __init__(self, compilation: Compilation) -> None:
         self.compilation = compilation
-        self.signature = compilation.signature
         with compiling():
-            bodies = [statement.body for statement in compilation.specialization.program.statements]
-            sparse = [access for body in bodies for access in body.accesses if access.variable.type.is_sparse]
-        self.needs_skew = len(sparse) > 1
+            self.signature = compilation.signature
+            program = compilation.specialization.program
+            accesses = [access for statement in program.statements for access in statement.body.accesses]
+            self.narrowings = find_narrowings(program, compilation.request.weak)
+        self.needs_skew = sum(access.variable.type.is_sparse for access in accesses) > 1
         """Skew tells how often the entries of two accesses meet."""
+        self._requirements = program.requirements
         self._routines: dict[tuple[Statistics, ...], Routine] = {}
 
     def result_shapes(self, operands: Sequence[Storage], outputs: Outputs) -> list[tuple[int, ...]]:
@@ -46,8 +49,21 @@ class Variant:
         for parameter, output in zip(self.signature.results, outputs, strict=False):
             if output is not None:
                 axes |= {Axis(parameter.name, n, True): extent for n, extent in enumerate(output.shape)}
-        self.compilation.specialization.check_shapes(axes)
+        if not all(requirement.holds(axes) for requirement in self._requirements):
+            with compiling():
+                self.compilation.specialization.check_shapes(axes)
         return [tuple(evaluate(extent, axes) for extent in result.shape) for result in self.signature.results]
+
+    def check_scalars(self, operands: Sequence[Storage]) -> None:
+        named = zip(self.signature.operands, operands, strict=True)
+        scalars = {parameter.name: operand.values.item() for parameter, operand in named if operand.is_weak}
+        for narrowing in self.narrowings:
+            if (value := narrowing.misfit(scalars)) is not None:
+                name, dtype = narrowing.operand, narrowing.dtype
+                message = (
+                    f"operand {name}: {value} does not fit {dtype}; pass a NumPy scalar of a wider dtype"
+                )
+                raise self.compilation.checked.error_at(name, message)
 
     def statistics(self, operands: Sequence[Storage]) -> tuple[Statistics, ...]:
         return tuple(typical_statistics(operand, with_skew=self.needs_skew) for operand in operands)
@@ -79,6 +95,8 @@ class Call:
     """Their ids are in this call's key."""
 
     def run(self, operands: Sequence[Storage], outputs: Outputs) -> list[Array | Storage]:
+        if self.variant.narrowings:
+            self.variant.check_scalars(operands)
         routine = self.routine or self.variant.routine(operands)
         if outputs:
             written = [self._place(n, operands, outputs) for n in range(len(outputs))]

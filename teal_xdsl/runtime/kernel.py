@@ -53,7 +53,10 @@ class Kernel:
         with compiling():
             from teal_xdsl.backend.header import make_header
 
-        return make_header(compilation.signature, compilation.request)
+        request = compilation.request
+        return make_header(
+            request.name, compilation.signature, threads=request.threads, source=request.source
+        )
 
     def _compilation(self, out: object, operands: dict[str, object]) -> Compilation:
         storages, outputs = _bind(self._program, out, operands)
