@@ -8,9 +8,11 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-_lock = threading.RLock()
+lock = threading.RLock()
+"""Also guards the thread pool's settings: two locks could be taken in either order around a `fork`."""
+
 # A child that was forked in the middle of a call would inherit LLVM's locks, and nobody to release them.
-os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
 
 @cache
@@ -24,5 +26,5 @@ def _initialized() -> Any:
 @contextmanager
 def using_llvm() -> Generator[Any]:
     """Gives `llvmlite.binding`, which has no type annotations."""
-    with _lock:
+    with lock:
         yield _initialized()

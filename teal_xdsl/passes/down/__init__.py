@@ -1,0 +1,1 @@
+"""From plain MLIR down to the llvm dialect."""

@@ -1,0 +1,253 @@
+"""The thread pool, written in the llvm dialect so that threaded code needs no library but libc.
+
+`teal_parallel_run(function, context, tasks)` calls `function(context, task)` once for every task:
+
+- Each thread has a slot, and the caller, who is thread 0, deals a range of tasks to each slot. So a thread
+  tends to get the same tasks in every call, and finds their data in its cache.
+- A thread claims tasks from its own slot, then from the others. So nobody waits for a sleeping worker.
+- A thread without work polls for a while, since kernels tend to come in bursts, and then sleeps.
+- One caller owns the pool at a time. Any other runs its tasks by itself.
+"""
+
+from collections.abc import Generator
+from contextlib import contextmanager
+from enum import IntEnum
+
+from xdsl.dialects import llvm
+from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, StringAttr, i8, i32, i64
+from xdsl.ir import Attribute, Block, Region, SSAValue
+
+from teal_xdsl.backend.threads import MAX_THREADS, VARIABLES
+from teal_xdsl.dialects.llvm import ATOMIC_OPERATIONS, AtomicRMWOp
+from teal_xdsl.passes.down.llvm_builder import Builder, ModuleBuilder, Operand
+from teal_xdsl.passes.down.llvm_types import POINTER
+
+_SEQUENTIAL = 7  # Every atomic access is sequentially consistent.
+_LINE = 16  # Words that share a pair of cache lines, which processors fetch together.
+_POLLS_PER_YIELD, _YIELDS_BEFORE_SLEEP = 1024, 256
+_MASK_WORDS = 128
+
+
+class _Pool(IntEnum):
+    """The words of the global `teal_thread_pool`. The slots follow them."""
+
+    THREADS = 0  # 0 until the default is known.
+    OWNER = 1  # The id of the process in which a caller owns the pool. A child of `fork` thus finds it free.
+    PROCESS = 2  # The id of the process that the workers live in.
+    WORKERS = 3
+    FUNCTION = _LINE
+    CONTEXT = _LINE + 1
+    SLOTS_IN_USE = _LINE + 2
+    UNFINISHED = 2 * _LINE
+    SLOTS = 3 * _LINE
+
+
+class _Slot(IntEnum):
+    UNCLAIMED = 0  # The slot's next task is END - UNCLAIMED. Late claims take this below zero.
+    END = 1
+    ASLEEP = 2
+    THREAD = 3
+    AVOIDED = 4  # One more than the processor that the worker has been told to keep off.
+    SEMAPHORE = 8
+
+
+def _at(build: Builder, word: _Pool | _Slot, slot: Operand = 0) -> SSAValue:
+    pool = build.address_of("teal_thread_pool")
+    if isinstance(word, _Pool):
+        return build.offset(pool, int(word), i64)
+    return build.offset(build.offset(pool, slot, llvm.LLVMArrayType(_LINE, i64)), _Pool.SLOTS + word, i64)
+
+
+def _read(build: Builder, word: _Pool | _Slot, slot: Operand = 0) -> SSAValue:
+    return build.add(llvm.LoadOp(_at(build, word, slot), i64, 8, _SEQUENTIAL)).results[0]
+
+
+def _update(
+    build: Builder, operation: str, value: Operand, word: _Pool | _Slot, slot: Operand = 0
+) -> SSAValue:
+    """An atomic `xchg`, `add` or `sub`, which gives the old value."""
+    number, ordering = IntegerAttr(ATOMIC_OPERATIONS.index(operation), i64), IntegerAttr(_SEQUENTIAL, i64)
+    return build.emit(
+        AtomicRMWOp, i64, _at(build, word, slot), build.constant(value), bin_op=number, ordering=ordering
+    )
+
+
+def _write(build: Builder, value: Operand, word: _Pool | _Slot, slot: Operand = 0) -> SSAValue:
+    return _update(build, "xchg", value, word, slot)
+
+
+def _null(build: Builder) -> SSAValue:
+    return build.emit(llvm.ZeroOp, POINTER)
+
+
+@contextmanager
+def _return_if(build: Builder, condition: SSAValue) -> Generator[None]:
+    with build.when(condition):
+        yield
+        build.return_()
+
+
+def _run_task(build: Builder, function: SSAValue, context: SSAValue, task: SSAValue) -> None:
+    segments = DenseArrayBase.from_list(i32, [3, 0])
+    build.add(
+        llvm.CallOp.create(operands=[function, context, task], properties={"operandSegmentSizes": segments})
+    )
+
+
+def _define_globals(module: ModuleBuilder) -> None:
+    type = llvm.LLVMArrayType(_Pool.SLOTS + MAX_THREADS * _LINE, i64)
+    zero = llvm.ZeroOp.create(result_types=[type])
+    body = Region(Block([zero, llvm.ReturnOp(zero.res)]))
+    module.add(llvm.GlobalOp(type, "teal_thread_pool", "weak_odr", alignment=8 * _LINE, body=body))
+    for name in VARIABLES:
+        text: Attribute = llvm.LLVMArrayType(len(name) + 1, i8)
+        module.add(
+            llvm.GlobalOp(text, f"teal.pool.{name}", "private", constant=True, value=StringAttr(f"{name}\0"))
+        )
+
+
+def _define_thread_count(module: ModuleBuilder) -> None:
+    with module.define("teal.pool.default_threads", [], i64) as (build, _):
+        for name in VARIABLES:
+            text = build.call_for(POINTER, "getenv", build.address_of(f"teal.pool.{name}"))
+            with build.when(build.compare(build.emit(llvm.PtrToIntOp, i64, text), "ne", 0)):
+                number = build.call_for(i64, "strtol", text, _null(build), build.constant(10, i32))
+                with build.when(build.compare(number, "sgt", 0)):
+                    build.return_(number)
+        mask, size = build.stack_slot(i64, _MASK_WORDS), build.constant(8 * _MASK_WORDS)
+        with build.when(
+            build.compare(
+                build.call_for(i32, "sched_getaffinity", build.constant(0, i32), size, mask), "ne", 0
+            )
+        ):
+            build.return_(build.constant(1))
+        build.return_(build.resize(build.call_for(i32, "__sched_cpucount", size, mask), i64))
+
+    with module.define("teal_set_num_threads", [i32], None, "weak_odr") as (build, (count,)):
+        _write(build, build.intrinsic("smin", build.resize(count, i64), MAX_THREADS), _Pool.THREADS)
+
+    with module.define("teal_get_num_threads", [], i32, "weak_odr") as (build, _):
+        with build.when(build.compare(count := _read(build, _Pool.THREADS), "sgt", 0)):
+            build.return_(build.resize(count, i32))
+        count = build.intrinsic("smin", build.call_for(i64, "teal.pool.default_threads"), MAX_THREADS)
+        _write(build, count, _Pool.THREADS)
+        build.return_(build.resize(count, i32))
+
+
+def _define_waiting(module: ModuleBuilder) -> None:
+    def return_if_ready() -> None:
+        # The caller waits for the last task to finish; a worker waits for tasks in its slot.
+        watched = build.select(is_caller, _at(build, _Pool.UNFINISHED), _at(build, _Slot.UNCLAIMED, slot))
+        value = build.add(llvm.LoadOp(watched, i64, 8, _SEQUENTIAL)).results[0]
+        with _return_if(build, build.binary(llvm.XOrOp, build.compare(value, "sgt", 0), is_caller)):
+            _write(build, 0, _Slot.ASLEEP, slot)
+
+    with module.define("teal.pool.wait", [i64]) as (build, (slot,)), build.forever():
+        is_caller = build.compare(slot, "eq", 0)
+        with build.loop(0, _YIELDS_BEFORE_SLEEP):
+            with build.loop(0, _POLLS_PER_YIELD):
+                return_if_ready()
+            build.call_for(i32, "sched_yield")
+        # Whoever makes this thread ready from now on sees the flag. A needless wake-up only costs a round.
+        _write(build, 1, _Slot.ASLEEP, slot)
+        return_if_ready()
+        build.call_for(i32, "sem_wait", _at(build, _Slot.SEMAPHORE, slot))
+
+    with module.define("teal.pool.wake", [i64]) as (build, (slot,)):
+        with build.when(build.compare(_write(build, 0, _Slot.ASLEEP, slot), "ne", 0)):
+            build.call_for(i32, "sem_post", _at(build, _Slot.SEMAPHORE, slot))
+
+
+def _define_working(module: ModuleBuilder) -> None:
+    with module.define("teal.pool.drain", [i64]) as (build, (slot,)), build.forever():
+        # Looking first leaves an empty slot's cache line shared.
+        with build.when(build.compare(_read(build, _Slot.UNCLAIMED, slot), "sle", 0)):
+            build.return_()
+        with build.when(
+            build.compare(unclaimed := _update(build, "sub", 1, _Slot.UNCLAIMED, slot), "sgt", 0)
+        ):
+            # Read only now: while a claimed task is unfinished, no other call can overwrite these.
+            function, context = (
+                build.load(POINTER, _at(build, word)) for word in (_Pool.FUNCTION, _Pool.CONTEXT)
+            )
+            end = build.load(i64, _at(build, _Slot.END, slot))
+            _run_task(build, function, context, build.binary(llvm.SubOp, end, unclaimed))
+            with build.when(build.compare(_update(build, "sub", 1, _Pool.UNFINISHED), "eq", 1)):
+                build.call("teal.pool.wake", build.constant(0))
+
+    with module.define("teal.pool.work", [i64]) as (build, (own,)):
+        slots = _read(build, _Pool.SLOTS_IN_USE)
+        with build.loop(own, build.binary(llvm.AddOp, own, slots)) as slot:
+            build.call("teal.pool.drain", build.binary(llvm.URemOp, slot, slots))
+
+    with module.define("teal.pool.worker", [POINTER], POINTER) as (build, (argument,)), build.forever():
+        slot = build.emit(llvm.PtrToIntOp, i64, argument)
+        build.call("teal.pool.wait", slot)
+        build.call("teal.pool.work", slot)
+
+
+def _define_growing(module: ModuleBuilder) -> None:
+    def reset(slot: Operand) -> None:
+        for word in (_Slot.UNCLAIMED, _Slot.ASLEEP, _Slot.AVOIDED):
+            _write(build, 0, word, slot)
+        zero = build.constant(0, i32)
+        build.call_for(i32, "sem_init", _at(build, _Slot.SEMAPHORE, slot), zero, zero)
+
+    # Gives the number of threads that there are for this call, which is less if the system refuses one.
+    with module.define("teal.pool.grow", [i64, i64], i64) as (build, (threads, process)):
+        # `fork` copies the pool's memory, but none of its workers.
+        with build.when(build.compare(_write(build, process, _Pool.PROCESS), "ne", process)):
+            _write(build, 0, _Pool.WORKERS)
+            reset(0)
+        with build.loop(build.binary(llvm.AddOp, _read(build, _Pool.WORKERS), 1), threads) as slot:
+            reset(slot)
+            thread, worker = _at(build, _Slot.THREAD, slot), build.address_of("teal.pool.worker")
+            argument = build.emit(llvm.IntToPtrOp, POINTER, slot)
+            failure = build.call_for(i32, "pthread_create", thread, _null(build), worker, argument)
+            with build.when(build.compare(failure, "ne", 0)):
+                build.return_(slot)
+            _write(build, slot, _Pool.WORKERS)
+        build.return_(threads)
+
+
+def _define_run(module: ModuleBuilder) -> None:
+    def run_alone_if(condition: SSAValue) -> None:
+        with _return_if(build, condition), build.loop(0, tasks) as task:
+            _run_task(build, function, context, task)
+
+    def first_task(slot: SSAValue) -> SSAValue:
+        return build.binary(llvm.UDivOp, build.binary(llvm.MulOp, slot, tasks), threads)
+
+    with module.define("teal_parallel_run", [POINTER, POINTER, i64], None, "weak_odr") as (build, arguments):
+        function, context, tasks = arguments
+        run_alone_if(build.compare(tasks, "sle", 1))
+        threads = build.intrinsic(
+            "smin", tasks, build.resize(build.call_for(i32, "teal_get_num_threads"), i64)
+        )
+        run_alone_if(build.compare(threads, "eq", 1))
+        process = build.resize(build.call_for(i32, "getpid"), i64)
+        run_alone_if(build.compare(_write(build, process, _Pool.OWNER), "eq", process))
+
+        threads = build.call_for(i64, "teal.pool.grow", threads, process)
+        build.store(function, _at(build, _Pool.FUNCTION))
+        build.store(context, _at(build, _Pool.CONTEXT))
+        _write(build, threads, _Pool.SLOTS_IN_USE)
+        _write(build, tasks, _Pool.UNFINISHED)
+        with build.loop(0, threads) as slot:
+            end = first_task(build.binary(llvm.AddOp, slot, 1))
+            build.store(end, _at(build, _Slot.END, slot))
+            _write(build, build.binary(llvm.SubOp, end, first_task(slot)), _Slot.UNCLAIMED, slot)
+        with build.loop(1, threads) as slot:
+            build.call("teal.pool.wake", slot)
+        build.call("teal.pool.work", build.constant(0))
+        build.call("teal.pool.wait", build.constant(0))
+        _write(build, 0, _Pool.OWNER)
+
+
+def define_pool(module: ModuleBuilder) -> None:
+    _define_globals(module)
+    _define_thread_count(module)
+    _define_waiting(module)
+    _define_working(module)
+    _define_growing(module)
+    _define_run(module)
