@@ -12,6 +12,7 @@ from contextlib import contextmanager
 
 from teal_xdsl.errors import Location, TealError
 
+_MAX_MESSAGE = 1000
 _CONTEXT = 60
 """How many characters of a long line are shown on each side of the caret."""
 
@@ -49,7 +50,7 @@ class Source:
             raise self.error(mistake.location, mistake.message) from None
 
     def _render(self, location: Location, severity: str, message: str) -> str:
-        heading = _printable(f"{location}: {severity}: {message}")
+        heading = _printable(f"{location}: {severity}: {abridge(message, _MAX_MESSAGE)}")
         if not 0 < location.line <= len(self._lines):
             return heading
         line, column = self._lines[location.line - 1], location.column - 1

@@ -6,6 +6,7 @@ a(i) - 2 * b(i)   with a: f32, b: u8   becomes   add(a(i), neg(cast(mul(2, b(i))
 import math
 import operator
 from collections.abc import Callable, Sequence, Set
+from typing import Any
 
 from teal_xdsl.errors import Location
 from teal_xdsl.language import vocabulary
@@ -27,7 +28,7 @@ from teal_xdsl.model.terms import Apply, Index, IndexValue, Literal, Reduce, Sub
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     name: getattr(operator, name) for name in ("lt", "le", "gt", "ge", "eq", "ne")
 }
-_EXACT: dict[str, Callable[..., int]] = {
+_EXACT: dict[str, Callable[..., Any]] = {
     **_COMPARISONS, "add": operator.add, "mul": operator.mul, "neg": operator.neg, "pow": pow,
     "abs": abs, "minimum": min, "maximum": max,
 }  # fmt: skip
@@ -70,7 +71,7 @@ def _exactly(name: str, values: Sequence[Value], at: Location) -> Weak | None:
         return None
     if name == "pow" and numbers[1] * math.log2(abs(numbers[0]) or 1) > vocabulary.MAX_INTEGER_BITS:
         raise Mistake(at, vocabulary.TOO_LARGE)
-    result = _EXACT[name](*numbers)
+    result: int = _EXACT[name](*numbers)
     if result.bit_length() > vocabulary.MAX_INTEGER_BITS:
         raise Mistake(at, vocabulary.TOO_LARGE)
     return Weak(result if common_dtype(*values) is DType.BOOL or name in _COMPARISONS else int(result), at)

@@ -2,7 +2,7 @@
 
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, cast
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
@@ -27,7 +27,7 @@ _DTYPE_SPELLINGS = {dtype.numpy.name: dtype for dtype in DTYPES.values()} | {
 
 
 @cache
-def _lark() -> Lark:
+def _lark() -> Any:
     grammar = files("teal_xdsl.language").joinpath("grammar.lark").read_text(encoding="utf-8")
     return Lark(grammar, parser="lalr", lexer="basic", maybe_placeholders=True)
 
@@ -42,7 +42,7 @@ def parse(source: Source) -> syntax.Module:
 
 
 def _parse_tree(source: Source, tokens: TokenStream) -> Tree[Any]:
-    parser: Any = _lark().parse_interactive()
+    parser = _lark().parse_interactive()
     try:
         for token in tokens.refine(_lark().lex(source.text)):
             parser.feed_token(token)
@@ -50,9 +50,15 @@ def _parse_tree(source: Source, tokens: TokenStream) -> Tree[Any]:
                 raise Mistake(tokens.location(token), vocabulary.TOO_DEEP)
         return parser.feed_token(Token("$END", ""))
     except UnexpectedCharacters as error:
-        raise unexpected_character(Location(source.filename, error.line, error.column), error.char) from None
+        location = Location(source.filename, error.line, error.column)
+        raise unexpected_character(location, source.text[error.pos_in_stream or 0]) from None
     except UnexpectedToken as error:
-        raise tokens.unexpected(error.token, error.expected) from None
+        raise tokens.unexpected(cast(Any, error).token, error.expected) from None
+
+
+def _is_index_name(tree: Any) -> bool:
+    """An index is never called, so it may be named like a function or a dtype, as in `T(i7,i8,i9)`."""
+    return isinstance(tree, Token) and tree.type == "NAME" and tree not in CONSTANTS
 
 
 class _Builder:
@@ -160,7 +166,7 @@ class _Builder:
             return syntax.Constant(self._at(token), self._number(token))
         if token in CONSTANTS:
             return syntax.Constant(self._at(token), CONSTANTS[token])
-        return self._name(token, "a tensor or an index")
+        return syntax.Name(self._at(token), str(token))
 
     def _chain(self, operands: list[Any], signs: list[Token], depth: int) -> syntax.Expression:
         """`a * b * c / d` becomes `div(mul(a, b, c), d)`: a run of one associative operator is one node."""
@@ -196,12 +202,12 @@ class _Builder:
 
     def _reduction(self, name: Token, arguments: list[Any], depth: int) -> syntax.Reduction:
         *bound, body = arguments
-        if not bound or not all(isinstance(each, Token) and each.type == "NAME" for each in bound):
+        if not bound or not all(map(_is_index_name, bound)):
             message = f"expected index names and then an expression, as in {name}(i, x(i))"
             if bound and name in ("min", "max"):
                 message += f"; to compare two values, write {REDUCTIONS[name].name}(a, b)"
             raise Mistake(self._at(name), message)
-        indices = tuple(self._name(each, "an index").name for each in bound)
+        indices = tuple(map(str, bound))
         return syntax.Reduction(self._at(name), str(name), indices, self._expression(body, depth + 1))
 
     def _access(self, tensor: syntax.Name, arguments: list[Any]) -> syntax.Access:

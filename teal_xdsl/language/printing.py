@@ -69,7 +69,7 @@ def _declared(declaration: syntax.Declaration) -> str:
         declaration.format and declaration.format.text,
         declaration.fill is not None and f"fill {str(declaration.fill).lower()}",
     ]
-    return " ".join(part for part in parts if part)
+    return " ".join(str(part) for part in parts if part)
 
 
 def _signs(chain: syntax.Operation) -> list[str]:

@@ -47,16 +47,11 @@ def convert(value: Value, dtype: DType) -> Term:
     content = value.content if isinstance(value, Weak) else value
     if isinstance(content, Term):
         return cast(content, dtype)
-    assert value.location
     if isinstance(content, int) and dtype.is_integer and not fits(content, dtype):
         limits = np.iinfo(dtype.numpy)
         message = f"{abridge(str(content))} does not fit {dtype}, which holds {limits.min} to {limits.max}"
         raise Mistake(value.location, f"{message}; cast to a wider dtype first")
-    return Literal(
-        int(content) if dtype.is_integer and isinstance(content, bool) else content,
-        dtype,
-        location=value.location,
-    )
+    return Literal(content, dtype, location=value.location)
 
 
 def common_dtype(*values: Value) -> DType:
@@ -76,11 +71,11 @@ def counting(dtype: DType) -> DType:
 
 def inexact_dtype(*values: Value) -> DType:
     """The dtype of a function such as `sqrt`: the narrowest floating-point type that holds its operands."""
-    is_any_weak = any(isinstance(value, Weak) for value in values)
-    if all(isinstance(value, Weak) for value in values):
-        return _promote((counting(common_dtype(*values)), False), (DType.F32, False))
-    dtypes = [common_dtype(*values)] if is_any_weak else [value.dtype for value in values]
-    return _promote(*((_promote((dtype, False), (DType.F32, False)), False) for dtype in dtypes))
+    dtypes = [value.dtype for value in values]
+    if any(isinstance(value, Weak) for value in values):
+        dtypes = [common_dtype(*values)]
+    widened = (np.promote_types(dtype.numpy, np.float32) for dtype in dtypes)
+    return DType.from_numpy(np.result_type(*widened))
 
 
 def check_fill(tensor: str, fill: Scalar, dtype: DType, location: Location) -> None:

@@ -68,7 +68,11 @@ def _check_bound(reduction: syntax.Reduction, subscripting: Set[str]) -> None:
 def _resolve_names(expression: syntax.Expression, indices: Set[str]) -> syntax.Expression:
     match expression:
         case syntax.Name(location=at, name=name):
-            return syntax.IndexValue(at, name) if name in indices else syntax.Access(at, name)
+            if name in indices:
+                return syntax.IndexValue(at, name)
+            if role := vocabulary.RESERVED.get(name):
+                raise Mistake(at, f"expected '(' after {name}, which is reserved for {role}")
+            return syntax.Access(at, name)
         case syntax.Operation(operands=operands):
             return replace(expression, operands=tuple(_resolve_names(each, indices) for each in operands))
         case syntax.Reduction(body=body):
