@@ -44,8 +44,9 @@ def fits(number: int, dtype: DType) -> bool:
 
 
 def convert(value: Value, dtype: DType) -> Term:
-    content = value.content if isinstance(value, Weak) else value
-    if isinstance(content, Term):
+    if isinstance(value, Term):
+        return cast(value, dtype)
+    if isinstance(content := value.content, Term):
         return cast(content, dtype)
     if isinstance(content, int) and dtype.is_integer and not fits(content, dtype):
         limits = np.iinfo(dtype.numpy)
