@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 # A fork waits for the compilation in progress, so that no child inherits half of one, or a held lock.
 # It takes locks in the reverse order of their registration, so those that a compilation needs come first.
-for _module in ("logging", "teal_xdsl.backend.binding", "teal_xdsl.backend.threads"):
+for _module in ("logging", "teal_xdsl.backend.binding"):
     import_module(_module)
 _lock = threading.RLock()
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)

@@ -4,23 +4,36 @@
 
 Each part of the fibers, from `bounds[part]` to `bounds[part + 1]`, goes to a thread. Its verdict is 1 if its
 positions never decrease and each fiber's coordinates ascend strictly and stay below the extent. The arrays
-may hold anything, but there must be at least one coordinate.
+may hold anything.
 
 Fibers are short, so a loop over each would not fill a vector. The function counts instead: in a run of
 fibers, the coordinates may descend only where a fiber starts.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 from xdsl.dialects import arith, func, scf
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerType, MemRefType, ModuleOp, UnitAttr, i1, i32, i64
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    IntegerType,
+    MemRefType,
+    ModuleOp,
+    UnitAttr,
+    VectorType,
+    i1,
+    i32,
+    i64,
+)
 from xdsl.ir import Block, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from teal_xdsl.ir.builder import INDEX, Builder
+from teal_xdsl.dialects import vector
+from teal_xdsl.ir.builder import INDEX, Builder, element_type
 
+_LANES = 16
 _FIBERS_PER_RUN = 512
-"""Few enough that a run's coordinates are still in the cache when its starts are looked at."""
+"""Few enough that a run's coordinates are still in the cache for the loops after the first."""
 
 
 def build_index_check(name: str, position_bits: int, coordinate_bits: int) -> ModuleOp:
@@ -53,52 +66,76 @@ class _Matrix:
         self.positions = positions
         self.coordinates = coordinates
         self.extent = extent
-        self.count = build.length(coordinates)
 
-    def is_canonical(self, first_fiber: SSAValue, last_fiber: SSAValue) -> SSAValue:
+    def is_canonical(self, first: SSAValue, last: SSAValue) -> SSAValue:
+        """For the fibers from `first` up to `last`."""
         build = self.build
-        start, stop = (build.load_index(self.positions, fiber) for fiber in (first_fiber, last_fiber))
+        start, stop = (build.load_index(self.positions, fiber) for fiber in (first, last))
 
         def check() -> SSAValue:
-            descents, largest = self._scan_coordinates(start, stop)
-            allowed, decreases = self._scan_positions(first_fiber, last_fiber, start)
-            is_inside = build.compare("ult", build.value(arith.IndexCastOp(largest, INDEX)), self.extent)
-            return build.all(is_inside, build.compare("eq", descents, allowed), build.negate(decreases))
+            descents = self._count(build.add(start, 1), stop, self._descends)
+            outside = self._count(start, stop, self._is_outside)
+            decreases = self._count(first, last, self._decreases)
+            allowed = self._count(first, last, partial(self._starts_with_descent, start, stop))
+            is_sound = build.compare("eq", build.add(outside, decreases), 0)
+            return build.all(is_sound, build.compare("eq", descents, allowed))
 
-        is_readable = build.all(build.compare("ule", start, stop), build.compare("ule", stop, self.count))
+        count = build.length(self.coordinates)
+        is_readable = build.all(build.compare("ule", start, stop), build.compare("ule", stop, count))
         return build.choose(is_readable, check, lambda: build.constant(False, i1))
 
-    def _scan_coordinates(self, start: SSAValue, stop: SSAValue) -> tuple[SSAValue, SSAValue]:
-        """How often they fail to ascend, and the largest."""
-        build = self.build
-        descents, largest = build.variable(0), build.variable(self._nearest_coordinate(start))
-        with build.loop(build.add(start, 1), stop) as position:
-            coordinate = build.load(self.coordinates, position)
-            descends = build.compare("ule", coordinate, build.load(self.coordinates, build.sub(position, 1)))
-            self._update(descents, lambda count: build.add(count, build.select(descends, 1, 0)))
-            self._update(largest, lambda old: build.value(arith.MaxUIOp(old, coordinate)))
-        return build.load(descents), build.load(largest)
+    def _descends(self, position: SSAValue, mask: SSAValue) -> SSAValue:
+        before = self._load(self.coordinates, self.build.sub(position, 1), mask)
+        return self.build.compare("ule", self._load(self.coordinates, position, mask), before)
 
-    def _scan_positions(self, first: SSAValue, last: SSAValue, start: SSAValue) -> tuple[SSAValue, SSAValue]:
-        """How often coordinates fail to ascend where a fiber starts, and whether positions decrease."""
-        build = self.build
-        descents, decreases = build.variable(0), build.variable(build.constant(False, i1))
-        with build.loop(first, last) as fiber:
-            position = build.load_index(self.positions, fiber)
-            following = build.load_index(self.positions, build.add(fiber, 1))
-            before = self._nearest_coordinate(build.sub(position, 1))
-            descends = build.all(
-                build.compare("ult", start, position),
-                build.compare("ult", position, following),
-                build.compare("ule", self._nearest_coordinate(position), before),
-            )
-            self._update(descents, lambda count: build.add(count, build.select(descends, 1, 0)))
-            self._update(decreases, lambda old: build.any(old, build.compare("ult", following, position)))
-        return build.load(descents), build.load(decreases)
+    def _is_outside(self, position: SSAValue, mask: SSAValue) -> SSAValue:
+        coordinates = self._load(self.coordinates, position, mask)
+        return self.build.compare("uge", coordinates, self._splat(self.extent, coordinates))
 
-    def _nearest_coordinate(self, position: SSAValue) -> SSAValue:
-        build = self.build
-        return build.load(self.coordinates, build.value(arith.MinUIOp(position, build.sub(self.count, 1))))
+    def _decreases(self, fiber: SSAValue, mask: SSAValue) -> SSAValue:
+        return self.build.compare("ugt", *self._fibers(fiber, mask))
 
-    def _update(self, cell: SSAValue, change: Callable[[SSAValue], SSAValue]) -> None:
-        self.build.store(change(self.build.load(cell)), cell)
+    def _starts_with_descent(
+        self, start: SSAValue, stop: SSAValue, fiber: SSAValue, mask: SSAValue
+    ) -> SSAValue:
+        build = self.build
+        starts, ends = self._fibers(fiber, mask)
+        is_inside = build.all(
+            build.compare("ugt", starts, self._splat(start, starts)),
+            build.compare("ult", starts, self._splat(stop, starts)),
+            build.compare("ult", starts, ends),
+        )
+        origin, zeros = [build.constant(0)], self._zeros(self.coordinates)
+        own, before = (
+            build.value(vector.GatherOp(self.coordinates, origin, offsets, is_inside, zeros))
+            for offsets in (starts, build.sub(starts, 1))
+        )
+        return build.all(is_inside, build.compare("ule", own, before))
+
+    def _count(
+        self, start: SSAValue, stop: SSAValue, condition: Callable[[SSAValue, SSAValue], SSAValue]
+    ) -> SSAValue:
+        """How often a condition holds in a range. It takes the place of a vector's first lane, and a mask."""
+        build = self.build
+        counts = build.variable(build.constant(0, VectorType(i32, [_LANES])))
+        with build.loop(start, stop, _LANES) as place:
+            mask = build.value(vector.CreateMaskOp([build.sub(stop, place)], VectorType(i1, [_LANES])))
+            old = build.load(counts)
+            build.store(build.select(build.all(mask, condition(place, mask)), build.add(old, 1), old), counts)
+        wide = build.create(arith.ExtUIOp, [build.load(counts)], VectorType(i64, [_LANES]))
+        return build.value(vector.reduction("add", wide))
+
+    def _fibers(self, fiber: SSAValue, mask: SSAValue) -> tuple[SSAValue, SSAValue]:
+        """Where they start and end."""
+        following = self.build.add(fiber, 1)
+        return self._load(self.positions, fiber, mask), self._load(self.positions, following, mask)
+
+    def _load(self, array: SSAValue, place: SSAValue, mask: SSAValue) -> SSAValue:
+        return self.build.value(vector.MaskedLoadOp(array, [place], mask, self._zeros(array)))
+
+    def _zeros(self, array: SSAValue) -> SSAValue:
+        return self.build.constant(0, VectorType(element_type(array.type), [_LANES]))
+
+    def _splat(self, index: SSAValue, like: SSAValue) -> SSAValue:
+        narrow = self.build.index_cast(index, element_type(like.type))
+        return self.build.create(vector.BroadcastOp, [narrow], like.type)

@@ -54,7 +54,7 @@ def _balanced_bounds(positions: Array, entries: int) -> Array:
     """Parts with about as many entries each. They cover every fiber even if the positions are broken."""
     parts, fibers = min(entries // _ENTRIES_PER_PART + 1, _MAX_PARTS), len(positions) - 1
     step = entries // parts
-    bounds = positions[:-1].searchsorted(np.arange(0, parts * step + 1, step, positions.dtype))
+    bounds = positions[:-1].searchsorted(np.arange(0, parts * step + 1, step, dtype=positions.dtype))
     bounds[0], bounds[-1] = 0, fibers
     bounds.sort()
     return bounds

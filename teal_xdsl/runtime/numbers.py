@@ -4,7 +4,7 @@ import cmath
 import operator
 import sys
 from collections.abc import Iterable
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -64,7 +64,7 @@ def describe(value: object) -> str:
 def as_number(value: object, dtype: DType, role: str) -> Scalar:
     """The value in this dtype, which may round it but not change it otherwise."""
     if isinstance(value, np.generic | np.ndarray):
-        array: Array = np.asarray(value)  # pyright: ignore[reportUnknownArgumentType]
+        array = cast(Array, value)
         value = array if array.ndim else array.item()
     if not isinstance(value, bool | int | float | complex):
         raise TealError(f"expected a number as the {role}, but found {describe(value)}")
