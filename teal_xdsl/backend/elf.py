@@ -24,7 +24,7 @@ def global_symbols(code: bytes) -> Symbols:
         start, count = struct.unpack_from("<40xQ12xH", code)
         sections = [_SECTION.unpack_from(code, start + index * _SECTION.size) for index in range(count)]
         _, offset, size, linked = next(section for section in sections if section[0] == _SYMBOL_TABLE)
-        strings = sections[linked][1]
+        strings: int = sections[int(linked)][1]
         for name, binding, section in _SYMBOL.iter_unpack(code[offset : offset + size]):
             if binding >> 4:
                 text = code[strings + name : code.index(0, strings + name)].decode()

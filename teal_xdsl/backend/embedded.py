@@ -28,9 +28,8 @@ def _optimized(module: ModuleOp, target: Target) -> Generator[Any]:
         options = own(llvm.create_pipeline_tuning_options(OPTIMIZATION_LEVEL))
         options.loop_vectorization = options.loop_interleaving = False
         options.slp_vectorization = options.loop_unrolling = False
-        with llvm.create_pass_builder(target_machine(target), options) as builder:
-            with builder.getModulePassManager() as passes:
-                passes.run(code, builder)
+        builder = own(llvm.create_pass_builder(target_machine(target), options))
+        own(builder.getModulePassManager()).run(code, builder)
         yield code
 
 

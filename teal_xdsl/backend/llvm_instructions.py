@@ -90,7 +90,8 @@ def _alignment(op: Operation) -> str:
 
 def _access(op: Operation, opcode: str, operands: str) -> str:
     ordering = ORDERINGS.get(_number(op, "ordering"))
-    words = [opcode, ordering and "atomic", "volatile_" in op.properties and "volatile", operands, ordering]
+    volatile = "volatile" if "volatile_" in op.properties else None
+    words = [opcode, ordering and "atomic", volatile, operands, ordering]
     hint = ", !nontemporal !0" if "nontemporal" in op.properties else ""
     return " ".join(word for word in words if word) + _alignment(op) + hint
 

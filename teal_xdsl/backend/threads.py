@@ -29,7 +29,7 @@ _state = _State()
 
 
 def _default_count() -> int:
-    """The rule that the pool itself follows in a C program. OpenMP allows a list, of which the first counts."""
+    """The rule that the pool follows in a C program. OpenMP allows a list, of which the first counts."""
     for variable in VARIABLES:
         if (number := re.match(r"\s*\+?0*([1-9][0-9]{0,18})", os.environ.get(variable, ""))) is not None:
             return int(number[1])
@@ -80,7 +80,7 @@ def pool() -> "LoadedObject":
     from teal_xdsl.backend.loader import load_object
 
     if _state.pool is None:
-        # Compiled outside the lock, since that imports modules, which have locks too. A racing copy is dropped.
+        # Compiled outside the lock, since imports take locks too. A racing copy is dropped.
         loaded = load_object(make_pool_object())
         with lock:
             _tell(loaded, get_num_threads())

@@ -34,7 +34,8 @@ from teal_xdsl.dialects.amend import amend
 from teal_xdsl.dialects.arith import shaped_like
 
 # Upstream's enumerations, in order.
-ATOMIC_OPERATIONS = "xchg add sub and nand or xor max min umax umin fadd fsub fmax fmin".split()
+_ATOMIC_OPERATIONS = "xchg add sub and nand or xor max min umax umin fadd fsub fmax fmin"
+ATOMIC_OPERATIONS: list[str] = [*_ATOMIC_OPERATIONS.split()]
 ORDERINGS = {2: "monotonic", 4: "acquire", 5: "release", 6: "acq_rel", 7: "seq_cst"}
 IN_BOUNDS = 3
 

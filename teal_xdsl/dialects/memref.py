@@ -53,9 +53,8 @@ __all__ = [
 ]
 
 # In the order of upstream's enumeration.
-ATOMIC_KINDS = (
-    "addf addi andi assign maximumf maxnumf maxs maxu minimumf minnumf mins minu mulf muli ori xori".split()
-)
+_KINDS = "addf addi andi assign maximumf maxnumf maxs maxu minimumf minnumf mins minu mulf muli ori xori"
+ATOMIC_KINDS: list[str] = [*_KINDS.split()]
 
 
 @irdl_op_definition

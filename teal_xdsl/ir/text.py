@@ -26,12 +26,36 @@ class _LocatingParser(Parser):
         start = self.pos
         self._line += self.text.count("\n", self._counted, start)
         self._counted, line = start, self._line
-        op = super().parse_operation()
+        try:
+            op = super().parse_operation()
+        except ParseError:
+            raise
+        except Exception as error:
+            self.raise_error(_reason(error), start)
         self.starts[op] = start
         if op.location is UNKNOWN_LOC:
             column = start - self.text.rfind("\n", 0, start)
             op.location = FileLineColLoc(self.filename, IntAttr(line), IntAttr(column))
         return op
+
+    def _get_op_by_name(self, name: str) -> type[Operation]:
+        try:
+            return super()._get_op_by_name(name)
+        except ParseError:
+            self.raise_error(f"unknown operation {name}", self._counted)
+
+
+class _Printer(Printer):
+    """Prints a location only at the end of its op. xDSL also prints one in the middle of `scf.while`."""
+
+    def print_operation_type(self, op: Operation) -> None:
+        self.print_function_type(op.operand_types, op.result_types)
+
+    def print_op_with_default_format(self, op: Operation) -> None:
+        super().print_op_with_default_format(op)
+        if self.print_debuginfo:
+            self.print_string(" ")
+            self.print_attribute(op.location)
 
 
 def _error(text: str, filename: str, position: int, message: str) -> TealError:
@@ -78,5 +102,5 @@ def parse_module(text: str, filename: str = "<string>", context: Context | None 
 def print_module(module: ModuleOp, *, locations: bool = False) -> str:
     """The module's text. From the affine stage down, upstream's `mlir-opt` accepts it."""
     stream = StringIO()
-    Printer(stream, print_debuginfo=locations).print_op(module)
+    _Printer(stream, print_debuginfo=locations).print_op(module)
     return stream.getvalue() + "\n"

@@ -78,7 +78,8 @@ def test_while_and_if_count_collatz_steps(backend):
 
 
 def test_loops_can_swap_memrefs(backend):
-    body = """%x, %y = scf.for %i = %c0 to %n step %c1 iter_args(%p = %a, %q = %b) -> (memref<?xindex>, memref<?xindex>) {
+    body = """%x, %y = scf.for %i = %c0 to %n step %c1
+            iter_args(%p = %a, %q = %b) -> (memref<?xindex>, memref<?xindex>) {
           memref.store %i, %p[%i] : memref<?xindex>
           scf.yield %q, %p : memref<?xindex>, memref<?xindex>
         }
@@ -121,7 +122,8 @@ def test_calls_pass_memrefs_and_return_several_values(backend):
       func.return %z, %a : complex<f64>, memref<?xcomplex<f64>>
     }
     """
-    body = """%z, %same = func.call @first(%a) : (memref<?xcomplex<f64>>) -> (complex<f64>, memref<?xcomplex<f64>>)
+    body = """%z, %same = func.call @first(%a)
+            : (memref<?xcomplex<f64>>) -> (complex<f64>, memref<?xcomplex<f64>>)
         %re = complex.re %z : complex<f64>
         %im = complex.im %z : complex<f64>
         %x, %y = func.call @cexp(%re, %im) : (f64, f64) -> (f64, f64)

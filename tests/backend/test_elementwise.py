@@ -31,7 +31,7 @@ def each(operation):
 
 
 def check(backend, cases):
-    """A case is the op's text with `{0}`.. for types, the operands' and the result's types, data, an oracle."""
+    """A case is: an op with `{0}`, ... for types; its operand and result types; data; an oracle."""
     text = ""
     for number, (op, types, _, _) in enumerate(cases):
         *inputs, output = (f"memref<?x{type}>" for type in types)

@@ -182,7 +182,8 @@ FLOAT_REDUCTIONS = {
 )
 def test_reductions(backend, type, lanes, flags):
     oracles, vector = INTEGER_REDUCTIONS if type == "i32" else FLOAT_REDUCTIONS, f"vector<{lanes}x{type}>"
-    body = f"%start = memref.load %a[%c0] : memref<?x{type}>\n%v = vector.load %a[%c1] : memref<?x{type}>, {vector}"
+    body = f"%start = memref.load %a[%c0] : memref<?x{type}>"
+    body += f"\n%v = vector.load %a[%c1] : memref<?x{type}>, {vector}"
     flags = flags and f"fastmath<{flags}>"
     for kind in oracles:
         body += f"\n%{kind} = vector.reduction <{kind}>, %v {flags} : {vector} into {type}"

@@ -15,7 +15,6 @@ becomes
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 from xdsl.context import Context
 from xdsl.dialects import arith, scf
@@ -37,6 +36,7 @@ from xdsl.pattern_rewriter import PatternRewriter
 from teal_xdsl.dialects import affine, memref
 from teal_xdsl.dialects.arith import CmpiOp
 from teal_xdsl.ir.rewriting import ByType, apply_patterns
+from teal_xdsl.passes.down.unsupported import unsupported
 
 Binary = Callable[[SSAValue, SSAValue], Operation]
 
@@ -87,7 +87,18 @@ def _evaluate(map: AffineMap, operands: Sequence[SSAValue], rewriter: PatternRew
 
 
 def _combine(combine: Binary, values: Sequence[SSAValue], rewriter: PatternRewriter) -> SSAValue:
-    return reduce(lambda lhs, rhs: rewriter.insert(combine(lhs, rhs)).results[0], values)
+    result, *others = values
+    for value in others:
+        result = rewriter.insert(combine(result, value)).results[0]
+    return result
+
+
+def _extremum(
+    choose: Binary, op: Operation, map: AffineMap, operands: Sequence[SSAValue], rewriter: PatternRewriter
+) -> SSAValue:
+    if not map.results:
+        raise unsupported(op, "expected a map with at least one result")
+    return _combine(choose, _evaluate(map, operands, rewriter), rewriter)
 
 
 def _lower_apply(op: affine.ApplyOp, rewriter: PatternRewriter) -> None:
@@ -96,7 +107,7 @@ def _lower_apply(op: affine.ApplyOp, rewriter: PatternRewriter) -> None:
 
 def _lower_extremum(op: affine.MinOp | affine.MaxOp, rewriter: PatternRewriter) -> None:
     choose = arith.MinSIOp if isinstance(op, affine.MinOp) else arith.MaxSIOp
-    rewriter.replace(op, [], [_combine(choose, _evaluate(op.map.data, op.operands, rewriter), rewriter)])
+    rewriter.replace(op, [], [_extremum(choose, op, op.map.data, op.operands, rewriter)])
 
 
 def _lower_load(op: affine.LoadOp, rewriter: PatternRewriter) -> None:
@@ -110,12 +121,8 @@ def _lower_store(op: affine.StoreOp, rewriter: PatternRewriter) -> None:
 
 
 def _lower_for(op: affine.ForOp, rewriter: PatternRewriter) -> None:
-    start = _combine(
-        arith.MaxSIOp, _evaluate(op.lowerBoundMap.data, op.lowerBoundOperands, rewriter), rewriter
-    )
-    stop = _combine(
-        arith.MinSIOp, _evaluate(op.upperBoundMap.data, op.upperBoundOperands, rewriter), rewriter
-    )
+    start = _extremum(arith.MaxSIOp, op, op.lowerBoundMap.data, op.lowerBoundOperands, rewriter)
+    stop = _extremum(arith.MinSIOp, op, op.upperBoundMap.data, op.upperBoundOperands, rewriter)
     step = _Evaluator(rewriter).constant(op.step.value.data)
     body = rewriter.move_region_contents_to_new_regions(op.body)
     rewriter.replace(op, scf.ForOp(start, stop, step, op.inits, body))

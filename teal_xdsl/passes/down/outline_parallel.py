@@ -73,7 +73,7 @@ def _make_task(
     block.add_ops([*([packed, unpacked] if captured else []), index, *copies])
 
     inner = [index.result, *unpacked.results, *(copy.results[0] for copy in copies)]
-    renamed = dict(zip([*body.args, *captured, *constants], inner, strict=True))
+    renamed: dict[SSAValue, SSAValue] = dict(zip([*body.args, *captured, *constants], inner, strict=True))
     for op in list(body.ops)[:-1]:
         block.add_op(op.clone(renamed))
     block.add_op(llvm.ReturnOp())

@@ -47,7 +47,7 @@ class _Slot(IntEnum):
     END = 1
     ASLEEP = 2
     THREAD = 3
-    AVOIDED = 4  # One more than the processor that the worker has been told to keep off.
+    AVOIDED = 4  # The processor that the worker has been told to keep off, or -1.
     SEMAPHORE = 8
 
 
@@ -94,6 +94,15 @@ def _run_task(build: Builder, function: SSAValue, context: SSAValue, task: SSAVa
     )
 
 
+def _affinity(build: Builder, otherwise: SSAValue | None) -> tuple[SSAValue, SSAValue]:
+    """The mask of processors that this thread may use, and its size. Without one, returns `otherwise`."""
+    mask, size = build.stack_slot(i64, _MASK_WORDS), build.constant(8 * _MASK_WORDS)
+    failure = build.call_for(i32, "sched_getaffinity", build.constant(0, i32), size, mask)
+    with build.when(build.compare(failure, "ne", 0)):
+        build.return_(otherwise)
+    return mask, size
+
+
 def _define_globals(module: ModuleBuilder) -> None:
     type = llvm.LLVMArrayType(_Pool.SLOTS + MAX_THREADS * _LINE, i64)
     zero = llvm.ZeroOp.create(result_types=[type])
@@ -114,13 +123,7 @@ def _define_thread_count(module: ModuleBuilder) -> None:
                 number = build.call_for(i64, "strtol", text, _null(build), build.constant(10, i32))
                 with build.when(build.compare(number, "sgt", 0)):
                     build.return_(number)
-        mask, size = build.stack_slot(i64, _MASK_WORDS), build.constant(8 * _MASK_WORDS)
-        with build.when(
-            build.compare(
-                build.call_for(i32, "sched_getaffinity", build.constant(0, i32), size, mask), "ne", 0
-            )
-        ):
-            build.return_(build.constant(1))
+        mask, size = _affinity(build, otherwise=build.constant(1))
         build.return_(build.resize(build.call_for(i32, "__sched_cpucount", size, mask), i64))
 
     with module.define("teal_set_num_threads", [i32], None, "weak_odr") as (build, (count,)):
@@ -154,7 +157,8 @@ def _define_waiting(module: ModuleBuilder) -> None:
         build.call_for(i32, "sem_wait", _at(build, _Slot.SEMAPHORE, slot))
 
     with module.define("teal.pool.wake", [i64]) as (build, (slot,)):
-        with build.when(build.compare(_write(build, 0, _Slot.ASLEEP, slot), "ne", 0)):
+        was_asleep = build.compare(_write(build, 0, _Slot.ASLEEP, slot), "ne", 0)
+        with build.when(was_asleep):
             build.call_for(i32, "sem_post", _at(build, _Slot.SEMAPHORE, slot))
 
 
@@ -188,8 +192,8 @@ def _define_working(module: ModuleBuilder) -> None:
 
 def _define_growing(module: ModuleBuilder) -> None:
     def reset(slot: Operand) -> None:
-        for word in (_Slot.UNCLAIMED, _Slot.ASLEEP, _Slot.AVOIDED):
-            _write(build, 0, word, slot)
+        for word, value in ((_Slot.UNCLAIMED, 0), (_Slot.ASLEEP, 0), (_Slot.AVOIDED, -1)):
+            _write(build, value, word, slot)
         zero = build.constant(0, i32)
         build.call_for(i32, "sem_init", _at(build, _Slot.SEMAPHORE, slot), zero, zero)
 
@@ -208,6 +212,21 @@ def _define_growing(module: ModuleBuilder) -> None:
                 build.return_(slot)
             _write(build, slot, _Pool.WORKERS)
         build.return_(threads)
+
+
+def _define_placement(module: ModuleBuilder) -> None:
+    """Keeps a worker off the caller's processor. Linux likes to wake it there, where it cannot help."""
+    with module.define("teal.pool.place", [i64, i64]) as (build, (slot, processor)):
+        is_unknown = build.compare(processor, "uge", 64 * _MASK_WORDS)
+        is_placed = build.compare(_write(build, processor, _Slot.AVOIDED, slot), "eq", processor)
+        with build.when(build.binary(llvm.OrOp, is_unknown, is_placed)):
+            build.return_()
+        mask, size = _affinity(build, otherwise=None)
+        word = build.offset(mask, build.binary(llvm.UDivOp, processor, 64), i64)
+        bit = build.binary(llvm.ShlOp, build.constant(1), build.binary(llvm.URemOp, processor, 64))
+        build.store(build.binary(llvm.AndOp, build.load(i64, word), build.binary(llvm.XOrOp, bit, -1)), word)
+        # This fails, harmlessly, when no processor is left.
+        build.call_for(i32, "pthread_setaffinity_np", _read(build, _Slot.THREAD, slot), size, mask)
 
 
 def _define_run(module: ModuleBuilder) -> None:
@@ -237,7 +256,9 @@ def _define_run(module: ModuleBuilder) -> None:
             end = first_task(build.binary(llvm.AddOp, slot, 1))
             build.store(end, _at(build, _Slot.END, slot))
             _write(build, build.binary(llvm.SubOp, end, first_task(slot)), _Slot.UNCLAIMED, slot)
+        processor = build.resize(build.call_for(i32, "sched_getcpu"), i64)
         with build.loop(1, threads) as slot:
+            build.call("teal.pool.place", slot, processor)
             build.call("teal.pool.wake", slot)
         build.call("teal.pool.work", build.constant(0))
         build.call("teal.pool.wait", build.constant(0))
@@ -250,4 +271,5 @@ def define_pool(module: ModuleBuilder) -> None:
     _define_waiting(module)
     _define_working(module)
     _define_growing(module)
+    _define_placement(module)
     _define_run(module)

@@ -5,7 +5,7 @@
 
 becomes
 
-    llvm.func @first(%allocated: !llvm.ptr, %aligned: !llvm.ptr, %offset: i64, %size: i64, %stride: i64) -> f64 {
+    llvm.func @first(%base: !llvm.ptr, %aligned: !llvm.ptr, %offset: i64, %size: i64, %stride: i64) -> f64 {
       %address = llvm.getelementptr inbounds %aligned[%c0] : (!llvm.ptr, i64) -> !llvm.ptr, f64
       %x = llvm.load %address : !llvm.ptr -> f64
 

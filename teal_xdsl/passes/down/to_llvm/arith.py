@@ -1,4 +1,4 @@
-"""arith to llvm. Most ops have a twin or an intrinsic; rounding divisions and wide products take a few ops."""
+"""arith to llvm. Most ops have a twin or an intrinsic; rounding divisions and wide products take more."""
 
 from collections.abc import Sequence
 from functools import partial
