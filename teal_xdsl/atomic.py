@@ -5,8 +5,9 @@ import secrets
 import shutil
 from collections.abc import Generator
 from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Self
 
 from teal_xdsl.errors import TealError
 
@@ -31,14 +32,14 @@ class Outputs:
                 draft.unlink(missing_ok=True)
 
     @contextmanager
-    def open(self, path: Path) -> Generator[BinaryIO]:
+    def open(self, path: Path) -> Generator[BufferedIOBase]:
         with _blaming(path):
             # A device or a pipe, such as /dev/null, must be written to rather than replaced.
             is_special = path.exists() and not path.is_file()
             with path.open("wb") if is_special else self._open_draft(path) as file:
                 yield file
 
-    def _open_draft(self, path: Path) -> BinaryIO:
+    def _open_draft(self, path: Path) -> BufferedIOBase:
         target = Path(os.path.realpath(path))
         if target in self._drafts:
             raise TealError(f"{path}: cannot write two results to one file")

@@ -1,0 +1,81 @@
+"""`read` and `write`: tensors from and to files of any kind."""
+
+import os
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from teal_xdsl.atomic import Outputs
+from teal_xdsl.errors import TealError
+from teal_xdsl.io.contents import Hints, to_tensor
+from teal_xdsl.io.kinds import kind_to_read, kind_to_write
+from teal_xdsl.io.source import open_source, suffixes_of
+from teal_xdsl.runtime.numbers import as_shape
+from teal_xdsl.runtime.tensor import Tensor
+from teal_xdsl.runtime.tensor import tensor as as_tensor
+
+
+def read(
+    path: str | os.PathLike[str],
+    format: str | None = None,
+    *,
+    shape: Sequence[int] | None = None,
+    dtype: Any = None,
+    base: int | None = None,
+    pattern: bool = False,
+) -> Tensor:
+    """The tensor in a Matrix Market or NumPy file, which may be compressed with gzip, bzip2 or xz.
+
+    Args:
+        format: how to store it. By default a list of entries is `csr` (`csf` unless it is a matrix), and an
+            array is `dense`.
+        shape: of a list of entries, in place of the file's own; an array must already have it.
+        dtype: the type to convert the values to.
+        base: the number of the first row and column, 0 or 1.
+        pattern: read every entry as 1.
+    """
+    if base not in (None, 0, 1):
+        raise TealError(f"base must be 0 or 1, not {base!r}")
+    hints = Hints(None if shape is None else as_shape(shape), base, pattern)
+    file = _as_path(path)
+    with _naming(file), open_source(file) as source:
+        return to_tensor(kind_to_read(source).read(source, hints), format, dtype, hints)
+
+
+def write(path: str | os.PathLike[str], tensor: Any) -> None:
+    """Write a Tensor, an array or a SciPy matrix exactly. The file appears whole or not at all.
+
+    The extension chooses the kind, `.mtx`, `.ttx` or `.npy`, and may go on with `.gz`, `.bz2` or `.xz`.
+    """
+    with Outputs() as outputs:
+        write_among(outputs, _as_path(path), tensor)
+
+
+def write_among(outputs: Outputs, path: Path, value: Any) -> None:
+    kind, (_, compression) = kind_to_write(path), suffixes_of(path)
+    tensor = value if isinstance(value, Tensor) else as_tensor(value)
+    with (
+        _naming(path),
+        outputs.open(path) as file,
+        compression.open(file, "wb") if compression else nullcontext(file) as stream,
+    ):
+        kind.write(stream, tensor)
+
+
+def _as_path(path: Any) -> Path:
+    try:
+        return Path(os.fsdecode(path))
+    except TypeError:
+        raise TealError(f"expected the path of a file, found a {type(path).__name__}") from None
+
+
+@contextmanager
+def _naming(path: Path) -> Generator[None]:
+    """Add the file's name to an error that lacks it."""
+    try:
+        yield
+    except TealError as error:
+        if str(error).startswith(f"{path}:"):
+            raise
+        raise TealError(f"{path}: error: {error}") from None

@@ -1,0 +1,100 @@
+"""A text file as numbered lines, whatever its encoding and line ends.
+
+Lines stay bytes: numbers are ASCII in every encoding but UTF-16 and UTF-32, and comments need no decoding.
+"""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from teal_xdsl.io.source import Source
+
+MAX_LINE_BYTES = 2**26
+NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole lines, each with its newline."""
+
+    first_line: int
+    content: bytes
+
+    @cached_property
+    def line_count(self) -> int:
+        return int(np.count_nonzero(np.frombuffer(self.content, np.uint8) == ord("\n")))
+
+
+class Text:
+    """Gives a header line by line, and then the rest in blocks."""
+
+    def __init__(self, source: Source) -> None:
+        self._blocks = _blocks(source)
+        self._content: bytes = b""
+        self._offset: int = 0
+        self.line = 0
+        """The number of the last line that `lines` gave."""
+
+    def lines(self) -> Iterator[bytes]:
+        """The lines that are not blank, without the space around them."""
+        while True:
+            if self._offset == len(self._content):
+                block = next((block for block in self._blocks if not block.content.isspace()), None)
+                if block is None:
+                    return
+                self._content = block.content
+                self._offset, self.line = 0, block.first_line - 1
+            start = self._offset
+            self._offset = self._content.index(b"\n", start) + 1
+            self.line += 1
+            if line := self._content[start : self._offset].replace(NO_BREAK_SPACE, b" ").strip():
+                yield line
+
+    def blocks(self) -> Iterator[Block]:
+        """All that `lines` has not given."""
+        yield Block(self.line + 1, self._content[self._offset :])
+        yield from self._blocks
+
+
+def decoded_head(source: Source) -> bytes:
+    return next(_decode([source.head], source.head), b"")
+
+
+def quoted(field: bytes) -> str:
+    """For a message: short, and free of control characters."""
+    return repr(field[:40].decode(errors="replace") + "..." * (len(field) > 40))
+
+
+def _blocks(source: Source) -> Iterator[Block]:
+    line, unfinished = 1, b""
+    for chunk in _decode(source.chunks(), source.head):
+        if end := chunk.rfind(b"\n") + 1:
+            yield (block := Block(line, unfinished + memoryview(chunk)[:end]))
+            line, unfinished = line + block.line_count, chunk[end:]
+        else:
+            unfinished += chunk
+        if len(unfinished) > MAX_LINE_BYTES:
+            raise source.error(f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB", line)
+    yield Block(line, unfinished.removesuffix(b"\x1a") + b"\n")  # DOS ends a file with Ctrl-Z
+
+
+def _decode(chunks: Iterable[bytes], head: bytes) -> Iterator[bytes]:
+    if encoding := _wide_encoding(head):
+        chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding, errors="replace"))
+    ends_lines_with_return = b"\n" not in head
+    for number, chunk in enumerate(chunks):
+        if number == 0:
+            chunk = chunk.removeprefix(codecs.BOM_UTF8)
+        yield chunk.replace(b"\r", b"\n") if ends_lines_with_return else chunk
+
+
+def _wide_encoding(head: bytes) -> str | None:
+    """Found by its byte-order mark, or else by the zero bytes of two ASCII characters."""
+    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
+        start = head[:8].decode(encoding, errors="replace")[:2]
+        if start.startswith("\ufeff") or (len(start) == 2 and start.isascii() and "\0" not in start):
+            return encoding
+    return None
