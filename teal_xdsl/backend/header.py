@@ -72,20 +72,12 @@ def _argument(variable: str, parameter: Parameter, *, is_result: bool, is_blocke
     if type.is_sparse:
         return _sparse_result(variable, parameter) if is_result else _sparse_operand(variable, parameter)
     if type.order == 0 and not is_result:
-        return _scalar_operand(variable, type.dtype)
+        by_value = f"{element_type(type.dtype)} {variable}"
+        return Argument([], [by_value], [by_value], [variable])
     rank = type.order * (2 if is_blocked else 1)
     memref = memref_name(type.dtype, rank)
     definitions = [c_types.memref_definition(type.dtype, rank)]
     return Argument(definitions, [f"{memref} {variable}"], [f"const {memref} *{variable}"], [f"&{variable}"])
-
-
-def _scalar_operand(variable: str, dtype: DType) -> Argument:
-    declaration = f"{element_type(dtype)} {variable}"
-    if dtype.kind != "c":
-        return Argument([], [declaration], [declaration], [variable])
-    # LLVM passes the halves as two numbers, where C may pack a struct into one register.
-    halves = [f"{element_type(dtype.real)} {half}_{variable}" for half in ("real", "imag")]
-    return Argument([], [declaration], halves, [f"{variable}.real", f"{variable}.imag"])
 
 
 def _sparse_operand(variable: str, parameter: Parameter) -> Argument:
@@ -128,7 +120,7 @@ def _sparse_result(variable: str, parameter: Parameter) -> Argument:
 
 def _wrapper(name: str, arguments: list[Argument]) -> str:
     parameters = [parameter for argument in arguments for parameter in argument.wrapper_parameters]
-    call = f"_mlir_ciface_{name}({', '.join(value for argument in arguments for value in argument.values)})"
+    call = f"_mlir_ciface_{name}({_listed([value for argument in arguments for value in argument.values])})"
     statements = [statement for argument in arguments for statement in argument.before]
     if after := [statement for argument in arguments for statement in argument.after]:
         statements += [f"int32_t status = {call};", "if (status != TEAL_OK) return status;", *after]

@@ -6,35 +6,29 @@ import re
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from threading import current_thread, main_thread
 
+from teal_xdsl import __version__
+from teal_xdsl.atomic import write_bytes
 from teal_xdsl.errors import TealError
-from teal_xdsl.io.atomic import write_bytes
 
 STANDARD_STREAM = "-"
 _HAS_SEVERITY = re.compile(r"[^\n]*\b(error|warning): ")
 
 
 def make_parser(name: str, description: str, examples: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog=name, description=description, **help_options(examples))
-    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print the version and exit")
+    parser = argparse.ArgumentParser(
+        prog=name,
+        description=description,
+        epilog=f"examples:{examples}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,  # so that a new option cannot break a user's script
+    )
+    parser.add_argument("--version", action="version", version=f"{name.split()[0]} {__version__}")
     return parser
-
-
-def help_options(examples: str) -> dict[str, Any]:
-    # Without abbreviations, a new option cannot break a user's script.
-    layout = argparse.RawDescriptionHelpFormatter
-    return {"epilog": f"examples:{examples}", "formatter_class": layout, "allow_abbrev": False}
-
-
-class _PrintVersion(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version
-
-        print(parser.prog, version("teal-xdsl"))
-        parser.exit()
 
 
 def run_command(
@@ -51,7 +45,7 @@ def run_command(
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: report("warning", message)  # pyright: ignore
-            action(parser.parse_args(arguments))
+            action(parser.parse_intermixed_args(arguments))
         sys.stdout.flush()
     except TealError as error:
         report("error", error)
@@ -69,6 +63,22 @@ def run_command(
         report("error", error)
         return 1
     return 0
+
+
+@contextmanager
+def interruptible() -> Generator[None]:
+    """Let Ctrl-C end the process at once. Python's own handler would wait for a kernel to return."""
+    if (
+        signal.getsignal(signal.SIGINT) is not signal.default_int_handler
+        or current_thread() is not main_thread()
+    ):
+        yield
+        return
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _discard_standard_output() -> None:

@@ -3,10 +3,12 @@
 import difflib
 import inspect
 import time
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.transforms import get_all_passes
 from xdsl.utils.arg_spec import parse_pipeline
@@ -80,16 +82,38 @@ def apply_pass(module_pass: ModulePass, context: Context, module: ModuleOp) -> f
             raise TealError(f"pass {module_pass.name} failed\n{foreign_traceback(error)}") from None
         raise TealError(f"pass {module_pass.name} failed: {_cause(error)}") from None
     seconds = time.perf_counter() - start
+    _verify(module, module_pass)
+    return seconds
+
+
+def _verify(module: ModuleOp, last_pass: ModulePass) -> None:
     try:
         module.verify()
     except Exception as error:
-        raise TealError(f"pass {module_pass.name} left IR that does not verify: {error}") from None
-    return seconds
+        culprit = next(filter(_is_broken, module.walk(region_first=True)), module)
+        reason = str(error).strip().partition("\n\n")[0]
+        message = f"pass {last_pass.name} left IR that does not verify: {culprit.name}: {reason}"
+        raise TealError(_place_of(culprit) + message) from None
+
+
+def _is_broken(op: Operation) -> bool:
+    try:
+        op.verify(verify_nested_ops=False)
+    except Exception:
+        return True
+    return False
+
+
+def _place_of(op: Operation | None) -> str:
+    """The start of a located message, from the op or else from the nearest one around it."""
+    while op is not None:
+        if isinstance(place := op.location, FileLineColLoc):
+            return f"{place.filename.data}:{place.line.data}:{place.column.data}: error: "
+        op = op.parent_op()
+    return ""
 
 
 def _cause(error: Exception) -> str:
     """The error and the line that raised it, since an assertion often says nothing else."""
-    import traceback
-
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__}: {error} (at {frame.filename}:{frame.lineno})"

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
+from typing import TypeGuard
 
 from xdsl.context import Context
 from xdsl.ir import Dialect
@@ -29,9 +30,8 @@ class Plugins:
         for value in vars(module).values():
             if isinstance(value, Dialect) and not _is_built_in(*value.operations, *value.attributes):
                 self.dialects[value.name] = value
-            elif isinstance(value, type) and issubclass(value, ModulePass) and not _is_built_in(value):
-                if hasattr(value, "name"):
-                    self.passes[value.name] = value
+            elif _is_named_pass(value) and not _is_built_in(value):
+                self.passes[value.name] = value
 
     def register_dialects(self, context: Context) -> None:
         for name, dialect in self.dialects.items():
@@ -91,6 +91,10 @@ def _importing(name: str) -> Generator[None]:
         yield
     except Exception as error:
         raise TealError(f"{name}: the plug-in failed to load\n{foreign_traceback(error)}") from None
+
+
+def _is_named_pass(value: object) -> TypeGuard[type[ModulePass]]:
+    return isinstance(value, type) and issubclass(value, ModulePass) and hasattr(value, "name")
 
 
 def _is_built_in(*classes: type) -> bool:

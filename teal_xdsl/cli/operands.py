@@ -1,0 +1,123 @@
+"""Operands from the command line's `NAME=VALUE`: files, numbers, `ones` and `random`."""
+
+import zlib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from teal_xdsl.compiler import Compilation
+from teal_xdsl.errors import TealError
+from teal_xdsl.io import read
+from teal_xdsl.model.dtypes import DType, Scalar
+from teal_xdsl.model.extents import Axis, Requirement, axes_in, evaluate
+from teal_xdsl.model.interface import Declaration
+from teal_xdsl.runtime.dispatch import Dispatcher
+from teal_xdsl.runtime.memory import require_dense
+from teal_xdsl.runtime.numbers import as_number, is_lower_kind
+from teal_xdsl.runtime.tensor import Tensor, from_coo, tensor
+
+MADE_UP = ("ones", "random")
+
+
+def make_operands(program: Dispatcher, values: Mapping[str, str]) -> dict[str, Any]:
+    _check_names(program, values)
+    orders, declarations = program.interface.orders, program.interface.declarations
+    files = {name: path for name, path in values.items() if path not in MADE_UP and _number(path) is None}
+    contents = {path: read(path) for path in dict.fromkeys(files.values())}
+    tensors = {name: _fitted(program, name, contents[path], path) for name, path in files.items()}
+    operands: dict[str, Any] = dict(tensors)
+    if len(tensors) == len(values):
+        return operands
+
+    axes = {Axis(name, n): extent for name, each in tensors.items() for n, extent in enumerate(each.shape)}
+    _propagate(Compilation(program.request, program.checked).specialization.program.requirements, axes)
+    for name, value in values.items():
+        if name in files:
+            continue
+        own_axes = [Axis(name, n) for n in range(orders[name])]
+        if not all(axis in axes for axis in own_axes):
+            example = f"{name}: [{','.join(str(axes.get(axis, 100)) for axis in own_axes)}]"
+            message = (
+                f"nothing tells the shape of {name}={value}; declare it in the program, as in '{example}'"
+            )
+            raise program.error_at(name, message)
+        shape = tuple(axes[axis] for axis in own_axes)
+        try:
+            operands[name] = _made_up(name, value, shape, declarations.get(name, Declaration()).dtype)
+        except TealError as error:
+            raise program.error_at(name, f"operand {name}: {error}") from None
+    return operands
+
+
+def _check_names(program: Dispatcher, values: Mapping[str, str]) -> None:
+    """Before any file is read, which may take a while."""
+    expected = program.interface.operands
+    for name in values:
+        if name not in expected:
+            hint = f"; to write {name}, use -o {name}=FILE" if name in program.interface.results else ""
+            raise TealError(
+                f"the program has no operand {name}; it takes {', '.join(expected) or 'none'}{hint}"
+            )
+    for name in expected:
+        if name not in values:
+            raise program.error_at(name, f"the operand {name} has no value; add {name}=FILE or {name}=ones")
+
+
+def _number(text: str) -> Scalar | None:
+    for parse in (int, float, complex):
+        with suppress(ValueError):
+            return parse(text)
+    return {"true": True, "false": False}.get(text.lower())
+
+
+def _fitted(program: Dispatcher, name: str, found: Tensor, path: str) -> Tensor:
+    """A file can say neither that it holds a vector nor what its missing entries mean; the program does."""
+    order = program.interface.orders[name]
+    if found.ndim != order:
+        kept = [n for n, extent in enumerate(found.shape) if extent != 1] or [0] * min(order, found.ndim)
+        if order > 1 or len(kept) != order:
+            raise program.error_at(name, f"{name} has order {order} here, but {path} has shape {found.shape}")
+        shape = [found.shape[n] for n in kept]
+        if found.format == "dense" or order == 0:
+            found = tensor(found.to_numpy().reshape(shape))
+        else:
+            coords, entries = found.to_coo()
+            found = from_coo(coords[kept], entries, shape)
+    declaration = program.interface.declarations.get(name, Declaration())
+    if declaration.fill is None or found.format == "dense":
+        return found
+    dtype = DType.from_numpy(found.dtype)
+    if declaration.dtype and not is_lower_kind(declaration.dtype, dtype):
+        dtype = declaration.dtype
+    try:
+        return tensor(found, dtype=dtype.numpy, fill=declaration.fill)
+    except TealError as error:
+        raise program.error_at(name, f"{path}: {error}; declare a dtype for {name}, such as f64") from None
+
+
+def _propagate(requirements: Iterable[Requirement], axes: dict[Axis, int]) -> None:
+    """Add each extent that must equal a known one."""
+    equalities = [(each.left, each.right) for each in requirements if each.is_equality]
+    known = -1
+    while known < len(axes):
+        known = len(axes)
+        for left, right in (*equalities, *(pair[::-1] for pair in equalities)):
+            if isinstance(left, Axis) and left not in axes and all(axis in axes for axis in axes_in([right])):
+                axes[left] = max(evaluate(right, axes), 0)
+
+
+def _made_up(name: str, value: str, shape: tuple[int, ...], declared: DType | None) -> NDArray[Any] | Scalar:
+    number = _number(value)
+    if number is not None and not shape:
+        return number
+    dtype = declared or (DType.C128 if isinstance(number, complex) else DType.F64)
+    require_dense(shape, dtype.numpy, f"{name}={value}")
+    if value != "random":
+        return np.full(shape, as_number(1 if number is None else number, dtype, "value"), dtype.numpy)
+    random = np.random.default_rng(zlib.crc32(name.encode()))  # the same on every run
+    if dtype.is_exact:
+        return random.integers(2 if dtype is DType.BOOL else 10, size=shape, dtype=dtype.numpy)
+    return random.random(shape).astype(dtype.numpy, copy=False)

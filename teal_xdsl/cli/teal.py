@@ -1,0 +1,26 @@
+"""`teal`: everyday work on programs and files. Each of its commands is a module with a `main`."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from teal_xdsl.cli.command import make_parser
+
+COMMANDS = {
+    "run": "run a program on files or made-up operands",
+    "explain": "print how a program would be run",
+}
+EXAMPLES = """
+  teal run "y(i) = A(i,j) * x(j)" A=web.mtx x=ones -o y.npy
+  teal explain pagerank.teal A=web.mtx r=ones base=0.15
+  teal run --help
+"""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    listing = "".join(f"\n  {name:10}{summary}" for name, summary in COMMANDS.items())
+    parser = make_parser("teal", f"Tensor algebra on dense and sparse files.\n\ncommands:{listing}", EXAMPLES)
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="followed by its own arguments")
+    command = parser.parse_args(arguments[:1]).command
+    return import_module(f"teal_xdsl.cli.{command}").main(arguments[1:])
