@@ -1,0 +1,37 @@
+# Each target installs what it needs into .venv, so python3 (3.11 or later) is all that you need.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint fuzz bench clean
+
+demo: .venv/has-teal
+	$(BIN)/python examples/demo.py
+
+test: .venv/has-test
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: .venv/has-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/pyright
+	$(BIN)/lint-imports
+
+fuzz: .venv/has-test
+	HYPOTHESIS_PROFILE=long $(BIN)/pytest -n 2 tests/property $(ARGS)
+
+bench: .venv/has-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+clean:
+	rm -rf .venv build dist *.egg-info .hypothesis .pytest_cache .ruff_cache .import_linter_cache
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/has-teal: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+.venv/has-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	touch $@
