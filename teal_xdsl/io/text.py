@@ -7,6 +7,7 @@ import codecs
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from io import BytesIO
 
 import numpy as np
 
@@ -33,29 +34,24 @@ class Text:
 
     def __init__(self, source: Source) -> None:
         self._blocks = _blocks(source)
-        self._content: bytes = b""
-        self._offset: int = 0
+        self._current = BytesIO()
         self.line = 0
         """The number of the last line that `lines` gave."""
 
     def lines(self) -> Iterator[bytes]:
         """The lines that are not blank, without the space around them."""
-        while True:
-            if self._offset == len(self._content):
-                block = next((block for block in self._blocks if not block.content.isspace()), None)
-                if block is None:
-                    return
-                self._content = block.content
-                self._offset, self.line = 0, block.first_line - 1
-            start = self._offset
-            self._offset = self._content.index(b"\n", start) + 1
-            self.line += 1
-            if line := self._content[start : self._offset].replace(NO_BREAK_SPACE, b" ").strip():
-                yield line
+        for block in self._blocks:
+            if block.content.isspace():
+                continue
+            self._current = BytesIO(block.content)
+            for number, line in enumerate(self._current, start=block.first_line):
+                self.line = number
+                if stripped := line.replace(NO_BREAK_SPACE, b" ").strip():
+                    yield stripped
 
     def blocks(self) -> Iterator[Block]:
         """All that `lines` has not given."""
-        yield Block(self.line + 1, self._content[self._offset :])
+        yield Block(self.line + 1, self._current.read())
         yield from self._blocks
 
 
