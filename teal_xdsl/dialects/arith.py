@@ -1,6 +1,6 @@
 """The arith dialect: xDSL's, with comparisons, `select` and casts that also take vectors.
 
-Import these ops from here, and all others from `xdsl.dialects.arith`.
+Passes import every arith op from here, so that they never mix the two versions of one.
 """
 
 from abc import ABC
@@ -8,7 +8,39 @@ from collections.abc import Sequence
 from typing import ClassVar, Self
 
 from xdsl.dialects import arith
-from xdsl.dialects.arith import FastMathFlagsAttr, boolLike, floatingPointLike, signlessIntegerLike
+from xdsl.dialects.arith import (
+    AddfOp,
+    AddiOp,
+    AndIOp,
+    CeilDivSIOp,
+    ConstantOp,
+    DivfOp,
+    DivUIOp,
+    ExtFOp,
+    FastMathFlagsAttr,
+    FloorDivSIOp,
+    MaxSIOp,
+    MaxUIOp,
+    MinnumfOp,
+    MinSIOp,
+    MinUIOp,
+    MulfOp,
+    MuliOp,
+    NegfOp,
+    OrIOp,
+    RemSIOp,
+    RemUIOp,
+    ShLIOp,
+    ShRUIOp,
+    SignlessIntegerBinaryOperation,
+    SubfOp,
+    SubiOp,
+    TruncFOp,
+    XOrIOp,
+    boolLike,
+    floatingPointLike,
+    signlessIntegerLike,
+)
 from xdsl.dialects.builtin import (
     I64,
     IndexType,
@@ -37,6 +69,52 @@ from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.type import get_element_type_or_self
 
 from teal_xdsl.dialects.amend import amend
+
+__all__ = [
+    "AddfOp",
+    "AddiOp",
+    "AndIOp",
+    "Arith",
+    "CeilDivSIOp",
+    "CmpfOp",
+    "CmpiOp",
+    "ConstantOp",
+    "DivUIOp",
+    "DivfOp",
+    "ExtFOp",
+    "ExtSIOp",
+    "ExtUIOp",
+    "FPToSIOp",
+    "FPToUIOp",
+    "FastMathFlagsAttr",
+    "FloorDivSIOp",
+    "IndexCastOp",
+    "IndexCastUIOp",
+    "MaxSIOp",
+    "MaxUIOp",
+    "MinSIOp",
+    "MinUIOp",
+    "MinnumfOp",
+    "MulfOp",
+    "MuliOp",
+    "NegfOp",
+    "OrIOp",
+    "RemSIOp",
+    "RemUIOp",
+    "RemfOp",
+    "SIToFPOp",
+    "SelectOp",
+    "ShLIOp",
+    "ShRUIOp",
+    "SignlessIntegerBinaryOperation",
+    "SubfOp",
+    "SubiOp",
+    "TruncFOp",
+    "TruncIOp",
+    "UIToFPOp",
+    "XOrIOp",
+    "shaped_like",
+]
 
 _INTEGERS = container_of(IntegerType)
 _STRICT = FastMathFlagsAttr("none")

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from xdsl.builder import Builder as Inserter
-from xdsl.dialects import arith, func, memref, scf
+from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import (
     AnyFloat,
     DenseIntOrFPElementsAttr,
@@ -25,8 +25,11 @@ from xdsl.dialects.builtin import (
     i1,
 )
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
-from xdsl.rewriter import InsertPoint
+from xdsl.pattern_rewriter import PatternRewriter
+from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.hints import isa
+
+from teal_xdsl.dialects import arith, memref
 
 INDEX = IndexType()
 Operand = SSAValue | int
@@ -57,11 +60,6 @@ def element_type(type: Attribute) -> Attribute:
     return type.element_type if isa(type, VectorType) or isa(type, MemRefType) else type
 
 
-def shaped_like(type: Attribute, element: Attribute) -> Attribute:
-    """`element`, or a vector of them if `type` is a vector."""
-    return VectorType(element, type.shape) if isa(type, VectorType) else element
-
-
 def enclosing_function(node: Block | Operation) -> func.FuncOp:
     op = node if isinstance(node, Operation) else node.parent_op()
     while not isinstance(op, func.FuncOp):
@@ -83,10 +81,16 @@ class Builder:
     def value(self, op: Operation) -> SSAValue:
         return self.insert(op).results[0]
 
-    def create(self, kind: type[Operation], operands: Sequence[SSAValue], result: Attribute) -> SSAValue:
-        """For ops whose constructors refuse vectors."""
-        op = kind.build(operands=operands, result_types=[result])
-        return self.value(op)
+    def erase(self, op: Operation) -> None:
+        (self.inserter.erase if isinstance(self.inserter, PatternRewriter) else Rewriter.erase_op)(op)
+
+    def inline(self, block: Block, arguments: Sequence[SSAValue]) -> None:
+        """Move the ops of a block here, with these values for its arguments."""
+        for argument, value in zip(block.args, arguments, strict=True):
+            argument.replace_all_uses_with(value)
+        for op in list(block.ops):
+            op.detach()
+            Rewriter.insert_op(op, self.point)
 
     @contextmanager
     def at(self, point: InsertPoint) -> Generator[None]:
@@ -178,12 +182,7 @@ class Builder:
         first, second = (0, 0) if left is right else (constant_value(left), constant_value(right))
         if first is not None and second is not None and predicate in _PREDICATES:
             return self.constant(_PREDICATES[predicate](first, second), i1)
-        left, right = self._pair(left, right)
-        code = IntegerAttr(arith.CMPI_COMPARISON_OPERATIONS.index(predicate), 64)
-        result = shaped_like(left.type, i1)
-        return self.value(
-            arith.CmpiOp.create(operands=[left, right], result_types=[result], properties={"predicate": code})
-        )
+        return self.value(arith.CmpiOp(*self._pair(left, right), predicate))
 
     def all(self, *conditions: SSAValue) -> SSAValue:
         return self._junction(arith.AndIOp, True, conditions)
@@ -209,12 +208,12 @@ class Builder:
         if_true, if_false = self._pair(if_true, if_false)
         if (known := constant_value(condition)) is not None or if_true is if_false:
             return if_true if known else if_false
-        return self.create(arith.SelectOp, [condition, if_true, if_false], if_true.type)
+        return self.value(arith.SelectOp(condition, if_true, if_false))
 
     def index_cast(self, value: SSAValue, element: Attribute = INDEX) -> SSAValue:
         if element_type(value.type) == element:
             return value
-        return self.create(arith.IndexCastOp, [value], shaped_like(value.type, element))
+        return self.value(arith.IndexCastOp(value, arith.shaped_like(value.type, element)))
 
     # Memory
 

@@ -122,7 +122,7 @@ class _Matrix:
             mask = build.value(vector.CreateMaskOp([build.sub(stop, place)], VectorType(i1, [_LANES])))
             old = build.load(counts)
             build.store(build.select(build.all(mask, condition(place, mask)), build.add(old, 1), old), counts)
-        wide = build.create(arith.ExtUIOp, [build.load(counts)], VectorType(i64, [_LANES]))
+        wide = build.value(arith.ExtUIOp(build.load(counts), VectorType(i64, [_LANES])))
         return build.value(vector.reduction("add", wide))
 
     def _fibers(self, fiber: SSAValue, mask: SSAValue) -> tuple[SSAValue, SSAValue]:
@@ -138,4 +138,4 @@ class _Matrix:
 
     def _splat(self, index: SSAValue, like: SSAValue) -> SSAValue:
         narrow = self.build.index_cast(index, element_type(like.type))
-        return self.build.create(vector.BroadcastOp, [narrow], like.type)
+        return self.build.value(vector.BroadcastOp(narrow, like.type))

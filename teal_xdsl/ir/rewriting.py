@@ -19,7 +19,9 @@ class ByType(RewritePattern):
             pattern(op, rewriter)
 
 
-def apply_patterns(root: Operation, *patterns: RewritePattern, inner_first: bool = False) -> None:
+def apply_patterns(
+    root: Operation, *patterns: RewritePattern, inner_first: bool = False, top_level_only: bool = False
+) -> None:
     """Offer each op beneath `root`, once, to the patterns in turn until one of them acts.
 
     Unlike xDSL's walker, this gives new ops the location of the op that they replace, lets a TealError
@@ -36,7 +38,7 @@ def apply_patterns(root: Operation, *patterns: RewritePattern, inner_first: bool
 
     rewriter.operation_insertion_handler.append(inherit_location)
     rewriter.operation_removal_handler.append(lambda op: erased.update(op.walk()))
-    for matched in list(root.walk(region_first=inner_first)):
+    for matched in list(root.regions[0].ops if top_level_only else root.walk(region_first=inner_first)):
         if matched is root or matched in erased or matched.parent is None:
             continue
         rewriter.has_done_action = False

@@ -38,6 +38,20 @@ class Operator:
     is_idempotent: bool = False
     is_predicate: bool = False
 
+    def accepts(self, dtype: DType) -> bool:
+        """Whether a term may apply it to this dtype. Front ends cast any other operand."""
+        return dtype.kind in next((kinds for kinds, names in _DOMAINS.items() if self.name in names), "fc")
+
+
+_DOMAINS = {
+    "b": ("and", "or", "not"),
+    "biufc": ("lt", "le", "gt", "ge", "eq", "ne", "where", "cast"),
+    "iufc": ("add", "mul", "neg", "pow", "minimum", "maximum", "abs", "sign"),
+    "iuf": ("fmod",),
+    "f": ("atan2", "cbrt", "floor", "ceil"),
+    "c": ("conj", "real", "imag"),
+}
+
 
 _TABLE = [
     Operator(

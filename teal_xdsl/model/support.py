@@ -41,6 +41,9 @@ class Present(Term):
     def children(self) -> tuple[Term, ...]:
         return (self.of,)
 
+    def with_children(self, children: Iterable[Term]) -> Term:
+        return Present(*children)
+
     def key(self) -> tuple[object, ...]:
         return (self.of,)
 
@@ -60,6 +63,9 @@ class Masked(Term):
     @property
     def children(self) -> tuple[Term, ...]:
         return self.value, self.mask, self.otherwise
+
+    def with_children(self, children: Iterable[Term]) -> Term:
+        return Masked(*children)
 
     def key(self) -> tuple[object, ...]:
         return self.children
@@ -183,12 +189,12 @@ class SupportAnalysis:
 
     def of_condition(self, support: Support) -> Support:
         """A condition is its own mask, which is how `i > j` can become a loop bound."""
-        value = support.value
-        if support.background == FALSE and isinstance(value, Apply) and value.operator in ("and", "or"):
+        value, background = support.value, support.background
+        is_junction = isinstance(value, Apply) and value.operator in ("and", "or")
+        if background == TRUE or (background == FALSE and is_junction):
             return support
-        if support.background == FALSE:
-            return replace(support, mask=all_of([support.mask, value]))
-        return support if support.is_sparse and support.background == TRUE else Support(value, FALSE, value)
+        mask = all_of([any_of([support.mask, background]), value])
+        return Support(value, FALSE, mask, support.is_sparse)
 
     def _of_operator(self, term: Apply) -> Support:
         parts = [self.of(operand) for operand in term.operands]

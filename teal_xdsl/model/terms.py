@@ -4,7 +4,7 @@ Front ends build terms and the planner searches over them, since a tree is far c
 than IR. In a term every sum and every cast is explicit, and the operands of an operator share one dtype.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from teal_xdsl.errors import Location
 from teal_xdsl.model.dtypes import DType, Scalar
 from teal_xdsl.model.extents import Extent, Requirement
 from teal_xdsl.model.operators import OPERATORS, fold
+from teal_xdsl.model.schedule import Step
 from teal_xdsl.model.tensor_type import TensorType
 
 
@@ -96,16 +97,19 @@ class Term:
         return frozenset[Index]().union(*(child.indices for child in self.children))
 
     def walk(self) -> Iterator["Term"]:
-        """This term and all beneath it, from left to right."""
+        """This term and each different one beneath it, from left to right."""
         stack: list[Term] = [self]
+        seen: set[Term] = set()
         while stack:
-            yield (term := stack.pop())
-            stack.extend(reversed(term.children))
+            if (term := stack.pop()) not in seen:
+                seen.add(term)
+                yield term
+                stack.extend(reversed(term.children))
 
     @cached_property
     def accesses(self) -> tuple["Access", ...]:
         """Each different access, from left to right."""
-        return tuple(dict.fromkeys(term for term in self.walk() if isinstance(term, Access)))
+        return tuple(term for term in self.walk() if isinstance(term, Access))
 
     def rewrite(self, rule: Callable[["Term"], "Term"]) -> "Term":
         """Apply a rule to every subterm, children first."""
@@ -248,6 +252,8 @@ class Statement:
     location: Location | None = field(default=None, compare=False)
     keeps_format: bool = False
     """Whether the program states the target's format, so that the planner may not choose another."""
+    steps: tuple[Step, ...] | None = None
+    """The schedule of its loops, once it is planned."""
 
 
 @dataclass(frozen=True)
@@ -308,3 +314,12 @@ def same_value(left: Term, right: Term) -> bool:
     if isinstance(left, Literal) and isinstance(right, Literal) and left.value == right.value:
         return True
     return left == right
+
+
+def fresh_name(stem: str, taken: Container[str]) -> str:
+    """`stem`, or else the first of `stem2`, `stem3`, ... that is free."""
+    name, number = stem, 1
+    while name in taken:
+        number += 1
+        name = stem.rstrip("'") + str(number)
+    return name

@@ -1,0 +1,190 @@
+"""Writes a program of terms as a function in the teal dialect."""
+
+import json
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, IntegerAttr, ModuleOp, StringAttr, UnitAttr, i64
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.rewriter import InsertPoint
+
+from teal_xdsl.dialects import teal
+from teal_xdsl.dialects.syntax import name_hint
+from teal_xdsl.dialects.types import ir_type, scalar_type
+from teal_xdsl.errors import Location
+from teal_xdsl.ir.builder import INDEX, Builder
+from teal_xdsl.model import terms
+from teal_xdsl.model.extents import Axis, Extent
+from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE, Signature
+from teal_xdsl.model.statistics import Statistics
+from teal_xdsl.model.support import Masked, Present
+from teal_xdsl.model.terms import Index, Program, Statement, Subscript, Term
+
+SCHEDULE_ATTRIBUTE = "teal.schedule"
+STATISTICS_ATTRIBUTE = "teal.statistics"
+INDEX_WIDTH_ATTRIBUTE = "teal.index_width"
+
+
+def build_module(
+    program: Program,
+    signature: Signature,
+    name: str,
+    *,
+    statistics: Mapping[str, Statistics] | None = None,
+    schedule: str | None = None,
+    index_bits: int = 32,
+) -> ModuleOp:
+    """The function takes the operands, then the extents that only the caller's results can tell."""
+    inputs = [*(ir_type(operand.type) for operand in program.operands), *[INDEX] * len(signature.given_axes)]
+    function = func.FuncOp(name, (inputs, [ir_type(result.type) for result in program.results]))
+    function.attributes[SIGNATURE_ATTRIBUTE] = StringAttr(signature.to_json())
+    if schedule:
+        function.attributes[SCHEDULE_ATTRIBUTE] = StringAttr(schedule)
+    if statistics:
+        table = {operand: astuple(entry) for operand, entry in statistics.items()}
+        function.attributes[STATISTICS_ATTRIBUTE] = StringAttr(json.dumps(table))
+    if index_bits != 32:
+        function.attributes[INDEX_WIDTH_ATTRIBUTE] = IntegerAttr(index_bits, i64)
+    _place(function, program.statements[0].location)
+    write_program(function, program, signature.given_axes)
+    return ModuleOp([function])
+
+
+def write_program(function: func.FuncOp, program: Program, given: Sequence[Axis]) -> None:
+    """Replace the function's body."""
+    block = Block(arg_types=function.function_type.inputs.data)
+    function.body.erase_block(0, safe_erase=False)
+    function.body.add_block(block)
+    writer = _Writer(function)
+    for operand, argument in zip(program.operands, block.args, strict=False):
+        writer.tensors[operand.name], argument.name_hint = argument, name_hint(operand.name)
+    writer.extents |= zip(given, block.args[len(program.operands) :], strict=True)
+    writer.write(program)
+
+
+def steps_text(steps: Sequence[Step]) -> StringAttr:
+    return StringAttr("; ".join(map(str, steps)))
+
+
+def _place(op: Operation, location: Location | None) -> None:
+    if location:
+        op.location = FileLineColLoc(
+            StringAttr(location.file), IntAttr(location.line), IntAttr(location.column)
+        )
+
+
+class _Writer:
+    def __init__(self, function: func.FuncOp) -> None:
+        self.build = Builder(InsertPoint.at_end(function.body.block))
+        self.build.inserter.operation_insertion_handler.append(lambda op: _place(op, self.location))
+        self.location: Location | None = None
+        self.tensors: dict[str, SSAValue] = {}
+        self.extents: dict[Extent, SSAValue] = {}
+        self.scope: ChainMap[Term | Index, SSAValue] = ChainMap()
+
+    def write(self, program: Program) -> None:
+        self.location = program.statements[0].location
+        # Extents and their checks come first, so that a call which fails has touched nothing.
+        for requirement in program.requirements:
+            sides = self.extent(requirement.left), self.extent(requirement.right)
+            self.build.insert(teal.RequireOp("eq" if requirement.is_equality else "lt", *sides))
+        for statement in program.statements:
+            for extent in _extents_in(statement):
+                self.extent(extent)
+        for statement in program.statements:
+            self.statement(statement)
+        self.build.insert(func.ReturnOp(*(self.tensors[result.name] for result in program.results)))
+
+    def extent(self, extent: Extent) -> SSAValue:
+        if extent not in self.extents:
+            if isinstance(extent, int):
+                value = self.build.constant(extent)
+            elif isinstance(extent, Axis):
+                value = self.build.value(teal.ExtentOp(self.tensors[extent.tensor], extent.dimension))
+            else:
+                value = getattr(self.build, extent.operator)(
+                    self.extent(extent.left), self.extent(extent.right)
+                )
+            self.extents[extent] = value
+        return self.extents[extent]
+
+    def statement(self, statement: Statement) -> None:
+        self.location, target = statement.location, statement.target
+        names, extents = self.header(statement.indices)
+        op = teal.ComputeOp(target.name, names, extents, ir_type(target.type))
+        if statement.keeps_format:
+            op.attributes["keeps_format"] = UnitAttr()
+        if statement.steps is not None:
+            op.attributes["steps"] = steps_text(statement.steps)
+        self.tensors[target.name] = self.indexed(op, statement.indices, statement.body)
+        op.result.name_hint = name_hint(target.name)
+
+    def header(self, indices: Sequence[Index]) -> tuple[list[str], list[SSAValue]]:
+        return [index.name for index in indices], [self.extent(index.extent) for index in indices]
+
+    def indexed(self, op: teal.IndexedOp, indices: Sequence[Index], body: Term) -> SSAValue:
+        with self.build.inside(op) as counters:
+            self.scope = self.scope.new_child(dict(zip(indices, counters, strict=True)))
+            self.build.insert(
+                teal.YieldOp(*map(self.term, body.children if isinstance(body, Masked) else [body]))
+            )
+            self.scope = self.scope.parents
+        return op.result
+
+    def term(self, term: Term) -> SSAValue:
+        if term not in self.scope:
+            outer, self.location = self.location, term.location or self.location
+            self.scope[term] = self.new_value(term)
+            self.location = outer
+        return self.scope[term]
+
+    def new_value(self, term: Term) -> SSAValue:
+        build = self.build
+        match term:
+            case terms.Literal():
+                return build.value(teal.ConstantOp(term.value, term.dtype))
+            case terms.IndexValue():
+                return build.index_cast(self.subscript(term.subscript), i64)
+            case terms.ExtentValue():
+                return build.index_cast(self.extent(term.extent), i64)
+            case terms.Access(variable, ()):
+                return self.tensors[variable.name]
+            case terms.Access(variable, subscripts, outside):
+                coordinates = [self.subscript(subscript) for subscript in subscripts]
+                return build.value(
+                    teal.AccessOp(self.tensors[variable.name], coordinates, outside and self.term(outside))
+                )
+            case terms.Apply(operator, operands):
+                return build.value(
+                    teal.ApplyOp(operator, [*map(self.term, operands)], scalar_type(term.dtype))
+                )
+            case terms.Reduce(operator, bound, body):
+                return self.indexed(
+                    teal.ReduceOp(operator, *self.header(bound), scalar_type(term.dtype)), bound, body
+                )
+            case _:
+                assert isinstance(term, Present)
+                return build.value(teal.PresentOp(self.term(term.of)))
+
+    def subscript(self, subscript: Subscript) -> SSAValue:
+        parts = [
+            self.scope[index] if c == 1 else self.build.mul(self.scope[index], c)
+            for index, c in subscript.coefficients
+        ]
+        total = parts.pop(0) if parts else 0
+        for part in parts:
+            total = self.build.add(total, part)
+        return self.build.add(total, subscript.constant)
+
+
+def _extents_in(statement: Statement) -> list[Extent]:
+    extents = [index.extent for index in statement.indices]
+    for term in statement.body.walk():
+        if isinstance(term, terms.Reduce):
+            extents += [index.extent for index in term.bound]
+        elif isinstance(term, terms.ExtentValue):
+            extents.append(term.extent)
+    return extents

@@ -1,0 +1,39 @@
+"""Functions that generated code calls: declared or defined in the module on first use."""
+
+from collections.abc import Callable, Sequence
+
+from xdsl.dialects import func
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.rewriter import InsertPoint
+
+from teal_xdsl.ir.builder import Builder, enclosing_function
+
+
+def _module_without(user: Operation | Block, name: str) -> Block | None:
+    module = enclosing_function(user).parent_block()
+    assert module is not None
+    return (
+        None if any(isinstance(op, func.FuncOp) and op.sym_name.data == name for op in module.ops) else module
+    )
+
+
+def declare(
+    user: Operation | Block, name: str, inputs: Sequence[Attribute], outputs: Sequence[Attribute]
+) -> None:
+    if module := _module_without(user, name):
+        module.add_op(func.FuncOp.external(name, inputs, outputs))
+
+
+def call(build: Builder, name: str, body: Callable[..., SSAValue], *arguments: SSAValue) -> SSAValue:
+    """Call a private function that gives a value of its last argument's type. `body(build, *arguments)` builds it."""
+    result = arguments[-1].type
+    if module := _module_without(build.point.block, name):
+        function = func.FuncOp(
+            name, ([argument.type for argument in arguments], [result]), visibility="private"
+        )
+        module.add_op(function)
+        inner = Builder(InsertPoint.at_end(function.body.block))
+        inner.insert(func.ReturnOp(body(inner, *function.args)))
+        for op in function.walk():
+            op.location = enclosing_function(build.point.block).location
+    return build.value(func.CallOp(name, arguments, [result]))

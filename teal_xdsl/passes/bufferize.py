@@ -1,0 +1,139 @@
+"""Give every tensor its memory, and the function its C convention.
+
+    func(%x: tensor<?xf64>) -> tensor<?xf64>   becomes   func(%y: memref<?xf64>, %x: memref<?xf64>) -> i32
+
+A result lives in the caller's memory, a temporary in its own allocation, a buffer inside a loop in a worker's
+scratch memory, and a scalar in a cell.
+"""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
+from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from teal_xdsl.dialects import loop, memref, sparse_tensor, teal
+from teal_xdsl.dialects.types import memory_type, tensor_type_of
+from teal_xdsl.ir.analysis import erase_unused, find
+from teal_xdsl.ir.builder import Builder
+from teal_xdsl.ir.rewriting import ByType, apply_patterns
+from teal_xdsl.model.dtypes import DType
+from teal_xdsl.model.signature import Status
+from teal_xdsl.passes import entries
+from teal_xdsl.passes.convention import CallingConvention, Memory, needs_convention
+
+
+class BufferizeFunction(RewritePattern):
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: func.FuncOp, rewriter: PatternRewriter) -> None:
+        if needs_convention(op):
+            _drop_unneeded_masks(op)
+            convention = CallingConvention(op, rewriter)
+            apply_patterns(op, _TensorsToMemory(convention.enter(), convention))
+            convention.leave()
+
+
+def _drop_unneeded_masks(function: func.FuncOp) -> None:
+    """Loops have skipped what they could. A mask now matters only to a buffer whose presence is asked for."""
+    while idle := [
+        update
+        for buffer in find(function, loop.BufferOp)
+        if not any(isinstance(use.operation, teal.PresentOp) for use in buffer.result.uses)
+        for update in buffer.updates
+        if update.mask
+    ]:
+        for update in idle:
+            plain = loop.UpdateOp(update.kind.data, update.target, update.subscripts, update.value)
+            plain.location, plain.attributes = update.location, update.attributes
+            Rewriter.replace_op(update, plain)
+        erase_unused(function)
+
+
+class _TensorsToMemory(ByType):
+    def __init__(self, memory: dict[SSAValue, Memory], convention: CallingConvention) -> None:
+        self.memory, self.convention = memory, convention
+        super().__init__(
+            {
+                teal.ExtentOp: self.lower_extent,
+                teal.RequireOp: self.lower_require,
+                teal.AccessOp: self.lower_access,
+                loop.BufferOp: self.lower_buffer,
+                sparse_tensor.ArrayOp: self.lower_array,
+                sparse_tensor.PackOp: self.lower_pack,
+                func.ReturnOp: self.lower_return,
+            }
+        )
+
+    def lower_extent(self, op: teal.ExtentOp, rewriter: PatternRewriter) -> None:
+        rewriter.replace(op, [], [self.memory[op.tensor].shape[op.dimension.data]])
+
+    def lower_require(self, op: teal.RequireOp, rewriter: PatternRewriter) -> None:
+        holds = Builder(rewriter).compare({"eq": "eq", "lt": "slt"}[op.relation.data], op.left, op.right)
+        rewriter.replace(op, loop.CheckOp(holds, Status.EXTENTS_DISAGREE))
+
+    def lower_array(self, op: sparse_tensor.ArrayOp, rewriter: PatternRewriter) -> None:
+        rewriter.replace(op, [], [self.memory[op.tensor].arrays[op.number.data]])
+
+    def lower_pack(self, op: sparse_tensor.PackOp, rewriter: PatternRewriter) -> None:
+        self.memory[op.result] = Memory(op.extents, op.arrays)
+
+    def lower_access(self, op: teal.AccessOp, rewriter: PatternRewriter) -> None:
+        build, type, memory = Builder(rewriter), tensor_type_of(op.tensor.type), self.memory[op.tensor]
+        guard = op.outside and (entries.is_inside(build, op.subscripts, memory.shape), op.outside)
+        subscripts = [op.subscripts[dimension] for dimension in type.format.dimensions]
+        rewriter.replace(op, [], [entries.read_entry(build, memory.arrays[0], subscripts, type.dtype, guard)])
+
+    def lower_buffer(self, op: loop.BufferOp, rewriter: PatternRewriter) -> None:
+        build, type = Builder(rewriter), tensor_type_of(op.result.type)
+        extents = [op.extents[dimension] for dimension in type.format.dimensions]
+        array = self.convention.place_of_result(build, op) or _new_memory(build, op, extents)
+        if "overwritten" not in op.attributes:
+            entries.fill(build, array, extents, entries.to_memory(build, op.initial))
+        askers = [use.operation for use in op.result.uses if isinstance(use.operation, teal.PresentOp)]
+        flag = _new_memory(build, op, [], DType.BOOL) if askers else None
+        if flag:
+            entries.fill(build, flag, [], 0)
+        for update in op.updates:
+            with build.at(InsertPoint.before(update)):
+                subscripts = [update.subscripts[dimension] for dimension in type.format.dimensions]
+                lowered = entries.update_entry(build, update.kind.data, array, subscripts, update.value)
+                lowered.location, lowered.attributes = update.location, update.attributes
+                if flag:
+                    entries.update_entry(build, "or", flag, [], update.mask or build.all())
+            rewriter.erase(update)
+        build.inline(op.body.block, [op.target])
+        for asker in askers if flag else ():
+            rewriter.replace(asker, [], [entries.read_entry(build, flag, [], DType.BOOL)])
+        if type.order:
+            self.memory[op.result] = Memory(op.extents, [array])
+        else:
+            rewriter.replace(op, [], [entries.read_entry(build, array, [], type.dtype)])
+
+    def lower_return(self, op: func.ReturnOp, rewriter: PatternRewriter) -> None:
+        self.convention.lower_return(op, rewriter)
+
+
+def _new_memory(
+    build: Builder, op: loop.BufferOp, extents: list[SSAValue], dtype: DType | None = None
+) -> SSAValue:
+    element = memory_type(dtype or tensor_type_of(op.result.type).dtype)
+    if not extents:
+        array = build.value(memref.AllocaOp.get(element, shape=[]))
+    elif isinstance(op.parent_op(), func.FuncOp):
+        array = entries.allocate(build, element, *extents)
+    else:
+        array = entries.per_worker(build, element, extents)
+    array.name_hint = op.result.name_hint
+    return array
+
+
+@dataclass(frozen=True)
+class Bufferize(ModulePass):
+    name = "loop-bufferize"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        apply_patterns(op, BufferizeFunction(), top_level_only=True)

@@ -1,0 +1,75 @@
+"""Running several iterations of a loop in step, which vectorizing and unroll-and-jam both do.
+
+What does not depend on the loop's counter is *uniform*, and is done once for all of them. The rest is *varying*.
+"""
+
+from xdsl.dialects import scf
+from xdsl.ir import Block, Operation, SSAValue
+
+from teal_xdsl.dialects import loop, memref
+from teal_xdsl.ir.analysis import is_defined_in
+from teal_xdsl.ir.builder import Builder
+
+
+def written_memory(op: Operation) -> SSAValue | None:
+    return (
+        op.target if isinstance(op, loop.UpdateOp) else op.memref if isinstance(op, memref.StoreOp) else None
+    )
+
+
+def varying_values(header: loop.ForOp) -> set[SSAValue]:
+    """A cell inside the loop is varying too once anything varying is written to it."""
+    varying, size = {header.counter}, 0
+    while size < (size := len(varying)):
+        for op in header.body.walk():
+            if not varying.isdisjoint(op.operands):
+                varying.update(op.results)
+                if (memory := written_memory(op)) and is_defined_in(memory, header):
+                    varying.add(memory)
+    return varying
+
+
+def obstacle(header: loop.ForOp, varying: set[SSAValue]) -> str | None:
+    """Why the iterations cannot run in step, if they cannot."""
+    for op in header.body.walk():
+        if (op.regions or isinstance(op, scf.ConditionOp | scf.YieldOp)) and not varying.isdisjoint(
+            op.operands
+        ):
+            return "the loops or tests inside it differ from one iteration to the next"
+        if isinstance(op, loop.ParallelOp):
+            return "a loop inside it is parallel"
+        if (memory := written_memory(op)) in varying and not isinstance(memory.owner, memref.AllocaOp):
+            return "each iteration fills scratch memory"
+        if isinstance(op, memref.StoreOp) and not is_defined_in(op.memref, header):
+            return "its iterations append to a sparse result, one after another"
+    return None
+
+
+def is_per_iteration(op: Operation, header: loop.ForOp, varying: set[SSAValue]) -> bool:
+    """Adding a uniform value to memory outside the loop must still happen once for each iteration."""
+    if (
+        isinstance(op, loop.UpdateOp)
+        and op.kind.data in ("add", "mul")
+        and not is_defined_in(op.target, header)
+    ):
+        return True
+    return not (varying.isdisjoint(op.operands) and varying.isdisjoint(op.results))
+
+
+def whole_groups(build: Builder, header: loop.ForOp, size: int) -> tuple[loop.ForOp, SSAValue]:
+    """An empty loop over the whole groups of `size` iterations, and where the iterations left over start."""
+    span = size * header.step
+    groups = loop.ForOp(header.label.data, header.start, build.sub(header.stop, span - header.step), span)
+    trips = build.ceildiv(build.max(build.sub(header.stop, header.start), 0), header.step)
+    return groups, build.add(header.start, build.mul(build.div(trips, size), span))
+
+
+def copy_header(build: Builder, op: Operation, copies: dict[SSAValue, SSAValue]) -> Operation:
+    """A copy of an op with regions, whose blocks are empty."""
+    copy = build.insert(op.clone_without_regions(copies))
+    for old, new in zip(op.regions, copy.regions, strict=True):
+        for block in old.blocks:
+            new.add_block(Block(arg_types=block.arg_types))
+            for argument, fresh in zip(block.args, new.block.args, strict=True):
+                copies[argument], fresh.name_hint = fresh, argument.name_hint
+    return copy

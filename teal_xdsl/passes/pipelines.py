@@ -1,0 +1,92 @@
+"""The order of the passes. Each leaves alone what it does not know, so a pipeline may start from any stage."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from teal_xdsl.ir.context import make_context
+from teal_xdsl.passes.bufferize import Bufferize
+from teal_xdsl.passes.down.lower_affine import LowerAffine
+from teal_xdsl.passes.down.outline_parallel import OutlineParallel
+from teal_xdsl.passes.down.scf_to_cf import ConvertScfToCf
+from teal_xdsl.passes.down.to_llvm import ConvertToLLVM
+from teal_xdsl.passes.find_support import FindSupport
+from teal_xdsl.passes.hoist import HoistInvariants
+from teal_xdsl.passes.loop_to_affine import LoopToAffine
+from teal_xdsl.passes.lower_checks import LowerChecks
+from teal_xdsl.passes.operators import LowerOperators
+from teal_xdsl.passes.parallelize import ParallelizeLoops
+from teal_xdsl.passes.plan import PlanProgram, explain
+from teal_xdsl.passes.schedule import ScheduleLoops
+from teal_xdsl.passes.sparse.assemble import AssembleResults
+from teal_xdsl.passes.sparse.iterate import IterateFibers
+from teal_xdsl.passes.sparse.locate import LocateEntries
+from teal_xdsl.passes.sparse.lower_assembly import LowerAssembly
+from teal_xdsl.passes.sparse.lower_iteration import LowerIteration
+from teal_xdsl.passes.teal_to_loop import TealToLoop
+from teal_xdsl.passes.unroll import UnrollLoops
+from teal_xdsl.passes.vectorize import VectorizeLoops
+
+__all__ = ["TealToAffine", "TealToLLVM", "explain", "lower", "passes_to"]
+
+
+def passes_to(stage: str, cpu: str = "native", threads: bool = True) -> Sequence[ModulePass]:
+    to_affine = [
+        # teal: what to compute
+        PlanProgram(cpu, threads),
+        FindSupport(),
+        # loop: in what order
+        TealToLoop(),
+        ScheduleLoops(cpu),
+        ParallelizeLoops(threads),
+        # sparse_tensor: which coordinates, and how results are built
+        LocateEntries(),
+        HoistInvariants(),
+        IterateFibers(),
+        AssembleResults(),
+        LowerAssembly(),
+        LowerIteration(),
+        # memory, arithmetic and vectors
+        Bufferize(),
+        LowerOperators(),
+        VectorizeLoops(cpu),
+        UnrollLoops(),
+        LoopToAffine(cpu),
+        LowerChecks(),
+    ]
+    to_scf = [*to_affine, LowerAffine()]
+    to_llvm = [*to_scf, OutlineParallel(), ConvertScfToCf(), ConvertToLLVM()]
+    return {"mlir-affine": to_affine, "mlir-scf": to_scf, "mlir-llvm": to_llvm}[stage]
+
+
+def lower(module: ModuleOp, stage: str, *, cpu: str = "native", threads: bool = True) -> None:
+    context = make_context()
+    for each in passes_to(stage, cpu, threads):
+        each.apply(context, module)
+
+
+@dataclass(frozen=True)
+class TealToAffine(ModulePass):
+    """Plan and lower the teal dialect to affine, scf, arith, math, memref, vector and func."""
+
+    name = "teal-to-affine"
+    cpu: str = "native"
+    threads: bool = False
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower(op, "mlir-affine", cpu=self.cpu, threads=self.threads)
+
+
+@dataclass(frozen=True)
+class TealToLLVM(ModulePass):
+    """Lower a module at any stage to the llvm dialect."""
+
+    name = "teal-to-llvm"
+    cpu: str = "native"
+    threads: bool = False
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower(op, "mlir-llvm", cpu=self.cpu, threads=self.threads)

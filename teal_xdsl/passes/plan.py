@@ -1,0 +1,116 @@
+"""Rewrite a function as the planner decides: one `teal.compute` for each loop nest, with its steps.
+
+    y(i) = sum(j, k, A(i,j) * B(j,k) * x(k))
+    becomes   T1(j) = sum(k, B(j,k) * x(k)) {steps = "parallelize(j)"};  y(i) = sum(j, A(i,j) * T1(j)) {...}
+
+The function's attributes `teal.statistics` and `teal.schedule` hold what is known of the operands, and the
+user's steps. A function whose statements have steps is planned already.
+"""
+
+import json
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, StringAttr
+from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
+from xdsl.utils.hints import isa
+
+from teal_xdsl.backend.target import target_for
+from teal_xdsl.dialects import teal
+from teal_xdsl.ir.analysis import error_at, find
+from teal_xdsl.ir.from_terms import (
+    INDEX_WIDTH_ATTRIBUTE,
+    SCHEDULE_ATTRIBUTE,
+    STATISTICS_ATTRIBUTE,
+    write_program,
+)
+from teal_xdsl.ir.rewriting import apply_patterns
+from teal_xdsl.ir.to_terms import read_program
+from teal_xdsl.model.schedule import parse_schedule
+from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE, Signature
+from teal_xdsl.model.statistics import Statistics
+from teal_xdsl.model.terms import Program
+from teal_xdsl.planner.explain import describe
+from teal_xdsl.planner.plan import Plan, make_plan
+
+MOST_WORK = 1e16
+"""Months on any machine. A call that is estimated to need more is refused rather than left to hang."""
+
+
+@dataclass(frozen=True)
+class PlanProgram(ModulePass):
+    name = "teal-plan"
+    cpu: str = "native"
+    threads: bool = False
+    schedule: str | None = None
+    """In place of the function's own."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        apply_patterns(op, FollowPlan(self), top_level_only=True)
+
+    def plan(self, function: func.FuncOp) -> tuple[Plan, Signature]:
+        program, signature = read_program(function)
+        own, width = (
+            function.attributes.get(SCHEDULE_ATTRIBUTE),
+            function.attributes.get(INDEX_WIDTH_ATTRIBUTE),
+        )
+        schedule = parse_schedule(self.schedule or (own.data if isinstance(own, StringAttr) else None))
+        index_bits = 64 if isa(width, IntegerAttr) and width.value.data == 64 else 32
+        statistics = _statistics_of(function, program)
+        return make_plan(
+            program, statistics, schedule, target_for(self.cpu), threads=self.threads, index_bits=index_bits
+        ), signature
+
+
+@dataclass
+class FollowPlan(RewritePattern):
+    options: PlanProgram
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: func.FuncOp, rewriter: PatternRewriter) -> None:
+        statements = find(op, teal.ComputeOp)
+        if not statements or any("steps" in each.attributes for each in statements):
+            return
+        plan, signature = self.options.plan(op)
+        for nest in plan.nests if STATISTICS_ATTRIBUTE in op.attributes else ():
+            if nest.loops.work > MOST_WORK:
+                name = nest.statement.target.name
+                raise error_at(
+                    op,
+                    f"computing {name} would take about {nest.loops.work:.0e} steps, too many to finish; `explain` shows why",
+                )
+        write_program(op, plan.program, signature.given_axes)
+        for used in (SCHEDULE_ATTRIBUTE, STATISTICS_ATTRIBUTE, INDEX_WIDTH_ATTRIBUTE):
+            op.attributes.pop(used, None)
+        op.attributes.setdefault(SIGNATURE_ATTRIBUTE, StringAttr(signature.to_json()))
+        rewriter.notify_op_modified(op)
+
+
+def _statistics_of(function: func.FuncOp, program: Program) -> dict[str, Statistics]:
+    text = function.attributes.get(STATISTICS_ATTRIBUTE)
+    try:
+        table = json.loads(text.data) if isinstance(text, StringAttr) else {}
+        known = {
+            name: Statistics(*(tuple(+number for number in part) for part in entry))
+            for name, entry in table.items()
+        }
+    except (ValueError, TypeError, AttributeError) as error:
+        raise error_at(function, f"the attribute {STATISTICS_ATTRIBUTE} cannot be read: {error}") from None
+    for operand in program.operands:
+        entry, type = known.get(operand.name), operand.type
+        levels = len(type.format.levels) if type.is_sparse else 0
+        if entry and (
+            len(entry.shape) != type.order
+            or len(entry.positions) < levels
+            or len(entry.skew) not in (0, type.order)
+        ):
+            raise error_at(
+                function, f"the attribute {STATISTICS_ATTRIBUTE} does not fit the operand {operand.name}"
+            )
+    return known
+
+
+def explain(module: ModuleOp, *, cpu: str = "native", threads: bool = True) -> str:
+    return "\n".join(describe(PlanProgram(cpu, threads).plan(each)[0]) for each in find(module, func.FuncOp))

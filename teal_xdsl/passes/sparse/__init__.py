@@ -1,0 +1,1 @@
+"""The passes that turn sparse tensors into positions, loops and arrays."""

@@ -1,0 +1,82 @@
+"""Decide how each sparse target receives its entries, from the order of the loops around its update.
+
+    the loops follow the levels            append them as they come
+    all but the last level                 gather each fiber in a workspace, if the schedule names one
+    otherwise                              collect them all, and sort by the levels that are out of order
+
+So every loop order is legal for every format.
+"""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp
+from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
+from xdsl.rewriter import InsertPoint
+from xdsl.utils.hints import isa
+
+from teal_xdsl.dialects import loop, sparse_tensor
+from teal_xdsl.dialects.types import tensor_type_of
+from teal_xdsl.ir.analysis import error_at, find
+from teal_xdsl.ir.builder import Builder
+from teal_xdsl.ir.rewriting import apply_patterns
+from teal_xdsl.model.assembly import fits_workspace, unsorted_levels
+from teal_xdsl.passes.steps.nest import loops_around
+
+
+class BufferToAssembly(RewritePattern):
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: loop.BufferOp, rewriter: PatternRewriter) -> None:
+        type = tensor_type_of(op.result.type)
+        if not type.is_sparse:
+            return
+        build, (update,) = Builder(rewriter), op.updates
+        loops = loops_around(update, op)
+        if vectorized := [each for each in loops if each.has("vectorize")]:
+            raise error_at(
+                op,
+                f"cannot apply the step vectorize({vectorized[0].label.data}): {op.label.data} is sparse, so its entries are stored one at a time",
+            )
+        # A tile loop directly around the loop over its tile leaves the order as it was.
+        loops = [
+            each
+            for each, inner in zip(loops, [*loops[1:], None], strict=True)
+            if not _is_tile_of(inner, each)
+        ]
+        order = [
+            update.subscripts.index(each.counter) if each.counter in update.subscripts else None
+            for each in loops
+        ]
+        is_parallel, depth = bool(find(op, loop.ParallelOp)), op.attributes.get("workspace")
+        unsorted = unsorted_levels(type.format, order)
+        target, subscripts = op.target, list(update.subscripts)
+        if unsorted and isa(depth, IntegerAttr) and fits_workspace(type.format, order, is_parallel):
+            *prefix, last = (subscripts[dimension] for dimension in type.format.dimensions)
+            body = loops[len(prefix) - 1].body.block if prefix else op.body.block
+            workspace = sparse_tensor.WorkspaceOp(op.target, prefix, depth.value.data)
+            inner = body.find_ancestor_op_in_block(update)
+            assert inner is not None
+            with build.at(InsertPoint.before(inner)), build.inside(workspace) as (target,):
+                inner.detach()
+                build.insert(inner)
+            unsorted, subscripts = 0, [last]
+        with build.at(InsertPoint.before(update)), build.when(update.mask or build.all()):
+            build.insert(sparse_tensor.AppendOp(target, subscripts, update.value))
+        rewriter.erase(update)
+        body = op.detach_region(op.body)
+        rewriter.replace(
+            op, sparse_tensor.AssembleOp(update.kind.data, op.extents, unsorted, op.result.type, body)
+        )
+
+
+def _is_tile_of(inner: loop.ForOp | None, outer: loop.ForOp) -> bool:
+    return inner is not None and inner.attributes.get("tile_of") == outer.label
+
+
+@dataclass(frozen=True)
+class AssembleResults(ModulePass):
+    name = "sparse-assemble"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        apply_patterns(op, BufferToAssembly())

@@ -1,0 +1,172 @@
+"""Make each loop visit only the coordinates where it has work, by walking fibers rather than searching them.
+
+    for j { %a = locate %row[%j]; %b = locate %other[%j]; update ... if stored(%a) or stored(%b) }
+    becomes   for j in union(%f, %g) with (%a = %f, %b = %g) { update ... }
+
+However many operands there are, this is one loop with one body. A comparison of indices becomes a bound.
+"""
+
+from dataclasses import dataclass, field
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
+
+from teal_xdsl.dialects import loop, sparse_tensor
+from teal_xdsl.dialects.types import tensor_type_of
+from teal_xdsl.ir.analysis import (
+    ancestors,
+    defining_op,
+    dependents,
+    erase_unused,
+    find,
+    is_defined_in,
+    linear_form,
+)
+from teal_xdsl.ir.builder import Builder
+from teal_xdsl.ir.rewriting import apply_patterns
+from teal_xdsl.model.formats import LevelKind
+from teal_xdsl.passes.sparse import demand
+from teal_xdsl.passes.sparse.demand import Demand, DemandAnalysis
+from teal_xdsl.passes.sparse.storage import level_below
+
+
+@dataclass
+class WalkFibers(RewritePattern):
+    present: set[SSAValue] = field(default_factory=set[SSAValue])
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter) -> None:
+        if isinstance(op, sparse_tensor.LocateOp):
+            self.note_dense_level(op)
+        elif isinstance(op, loop.ForOp) and not op.fibers:
+            self.restrict(op, rewriter)
+
+    def note_dense_level(self, op: sparse_tensor.LocateOp) -> None:
+        is_root = not isinstance(op.above.type, sparse_tensor.PositionType)
+        if (
+            level_below(op.above).kind is LevelKind.DENSE
+            and not op.checked
+            and (is_root or op.above in self.present)
+        ):
+            self.present.add(op.result)
+
+    def restrict(self, op: loop.ForOp, rewriter: PatternRewriter) -> None:
+        build, varying = Builder(rewriter), _varying_values(op)
+        located = [each for each in op.body.block.ops if isinstance(each, sparse_tensor.LocateOp)]
+        searches = [each for each in located if _can_walk(each, op)]
+        updates = [each for each in find(op, loop.UpdateOp) if not is_defined_in(each.target, op)]
+        analysis = DemandAnalysis(op, {each.result for each in searches}, self.present, varying)
+        parts = _worthwhile(demand.conjuncts(analysis.of_updates(updates)) if updates else (), updates)
+        if len(searches) == 1 and demand.Fiber(searches[0].result) in parts:  # Walking it is a counted loop.
+            parts = [part for part in parts if not isinstance(part, demand.Either)]
+        if not parts and not searches:
+            return
+        for update in updates if parts else ():
+            _buffer_of(update).attributes.pop("overwritten", None)
+
+        with build.when(
+            build.all(*(_condition(build, part) for part in parts if isinstance(part, demand.Guard)))
+        ):
+            start, stop = op.start, op.stop
+            for window in (part for part in parts if isinstance(part, demand.Window)):
+                start = build.max(start, window.start.emit(build)) if window.start else start
+                stop = build.min(stop, window.stop.emit(build)) if window.stop else stop
+            fibers = {each.result: _fiber(build, each, op) for each in searches}
+            sparse = [part for part in parts if not isinstance(part, demand.Guard | demand.Window)]
+            space = _space(build, demand.both(sparse), fibers, (start, stop)) if sparse else None
+            attributes = {
+                key: value for key, value in op.attributes.items() if key != "to_end" or stop is op.stop
+            }
+            body = op.detach_region(op.body)
+            for found in fibers:
+                position = body.block.insert_arg(found.type, len(body.block.args))
+                if demand.Fiber(found) in parts:
+                    self.present.add(position)
+                found.replace_all_uses_with(position)
+            walk = loop.ForOp(
+                op.label.data,
+                start,
+                stop,
+                op.step,
+                space=space,
+                fibers=[*fibers.values()],
+                body=body,
+                attributes=attributes,
+            )
+            build.insert(walk)
+        for search in searches:
+            rewriter.erase(search)
+        rewriter.erase(op)
+
+
+def _varying_values(op: loop.ForOp) -> set[SSAValue]:
+    around = [each for each in ancestors(op) if isinstance(each, loop.ForOp) and each.has("vectorize")]
+    return {value for each in around for value in dependents(each, each.counter)}
+
+
+def _can_walk(op: sparse_tensor.LocateOp, header: loop.ForOp) -> bool:
+    """Whether this is a search, in a fiber that the loop does not change, for a coordinate that grows with it."""
+    if is_defined_in(op.above, header) or "staged" in op.attributes:
+        return False
+    scale, offset = linear_form(op.coordinate).split(header.counter)
+    is_shifted_by_constant = not any(is_defined_in(value, header) for value in offset.coefficients)
+    return scale > 0 and is_shifted_by_constant and level_below(op.above).kind is not LevelKind.DENSE
+
+
+def _worthwhile(parts: tuple[Demand, ...], updates: list[loop.UpdateOp]) -> list[Demand]:
+    def has_fiber(part: Demand) -> bool:
+        return any(isinstance(leaf, demand.Fiber) for leaf in demand.leaves(part))
+
+    # Skipping entries of a dense target means filling it first, which a guard alone does not repay.
+    is_overwriting = any(_is_overwritten(update) for update in updates)
+    kept = [part for part in parts if has_fiber(part) or not isinstance(part, demand.Either)]
+    return [] if is_overwriting and all(isinstance(part, demand.Guard) for part in kept) else kept
+
+
+def _buffer_of(update: loop.UpdateOp) -> loop.BufferOp:
+    buffer = defining_op(update.target)
+    assert isinstance(buffer, loop.BufferOp)
+    return buffer
+
+
+def _is_overwritten(update: loop.UpdateOp) -> bool:
+    return "overwritten" in _buffer_of(update).attributes and not tensor_type_of(update.target.type).is_sparse
+
+
+def _condition(build: Builder, guard: demand.Guard) -> SSAValue:
+    is_position = isinstance(guard.condition.type, sparse_tensor.PositionType)
+    return build.value(sparse_tensor.StoredOp(guard.condition)) if is_position else guard.condition
+
+
+def _fiber(build: Builder, search: sparse_tensor.LocateOp, header: loop.ForOp) -> SSAValue:
+    scale, offset = linear_form(search.coordinate).split(header.counter)
+    return build.value(sparse_tensor.FiberOp(search.above, scale, offset.emit(build)))
+
+
+def _space(
+    build: Builder, wanted: Demand, fibers: dict[SSAValue, SSAValue], bounds: tuple[SSAValue, SSAValue]
+) -> SSAValue:
+    start, stop = bounds
+    match wanted:
+        case demand.Fiber(position):
+            return fibers[position]
+        case demand.Guard():
+            stop = build.select(_condition(build, wanted), stop, start)
+        case demand.Window():
+            start = wanted.start.emit(build) if wanted.start else start
+            stop = wanted.stop.emit(build) if wanted.stop else stop
+        case demand.Both(parts) | demand.Either(parts):
+            kind = sparse_tensor.IntersectOp if isinstance(wanted, demand.Both) else sparse_tensor.UnionOp
+            return build.value(kind([_space(build, part, fibers, bounds) for part in parts]))
+    return build.value(sparse_tensor.WindowOp(start, stop))
+
+
+@dataclass(frozen=True)
+class IterateFibers(ModulePass):
+    name = "sparse-iterate"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        apply_patterns(op, WalkFibers())
+        erase_unused(op)

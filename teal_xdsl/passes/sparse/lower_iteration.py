@@ -1,0 +1,133 @@
+"""Lower positions, fibers and spaces to loads from a tensor's arrays.
+
+for j in %row with (%a = %row) { value %a }
+becomes   for p = positions[i] to positions[i + 1] { j = coordinates[p]; values[p] }
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import PatternRewriter
+from xdsl.rewriter import InsertPoint
+
+from teal_xdsl.dialects import loop, sparse_tensor, teal
+from teal_xdsl.ir.analysis import erase_unused, top_level
+from teal_xdsl.ir.builder import INDEX, Builder, element_type
+from teal_xdsl.ir.rewriting import ByType, apply_patterns
+from teal_xdsl.model.formats import LevelKind
+from teal_xdsl.passes.entries import per_worker, read_entry
+from teal_xdsl.passes.sparse.positions import Position
+from teal_xdsl.passes.sparse.storage import Storage, bisect, seek
+from teal_xdsl.passes.sparse.walks import Fiber, walk
+
+_BEYOND_ANY_EXTENT = 2**62
+
+
+class LowerPositions(ByType):
+    """A position has no value of its own in the lowered IR, so the patterns share a table of them."""
+
+    def __init__(self) -> None:
+        self.positions: dict[SSAValue, Position] = {}
+        super().__init__(
+            {
+                sparse_tensor.LocateOp: self.lower_locate,
+                sparse_tensor.StoredOp: self.lower_stored,
+                sparse_tensor.ValueOp: self.lower_value,
+                sparse_tensor.SplitOp: self.lower_split,
+                loop.ForOp: self.lower_walk,
+            }
+        )
+
+    def position(self, build: Builder, value: SSAValue, user: Operation) -> Position:
+        if value not in self.positions:
+            with build.at(InsertPoint.before(top_level(user))):
+                self.positions[value] = Position.root(build, Storage.of(build, value))
+        return self.positions[value]
+
+    def lower_locate(self, op: sparse_tensor.LocateOp, rewriter: PatternRewriter) -> None:
+        build = Builder(rewriter)
+        above, is_inside = self.position(build, op.above, op), build.all()
+        if "staged" in op.attributes:
+            self.positions[op.result] = _look_up(build, op, above)
+            return
+        if op.checked and above.level.kind is LevelKind.DENSE:
+            is_inside = build.compare("ult", op.coordinate, above.storage.shape[above.level.dimension])
+        self.positions[op.result] = above.locate(build, op.coordinate, is_inside)
+
+    def lower_stored(self, op: sparse_tensor.StoredOp, rewriter: PatternRewriter) -> None:
+        rewriter.replace(op, [], [self.positions[op.position].present])
+
+    def lower_value(self, op: sparse_tensor.ValueOp, rewriter: PatternRewriter) -> None:
+        build, entry = Builder(rewriter), self.positions[op.position]
+        type = entry.storage.type
+        guard = entry.present, build.value(teal.ConstantOp(type.fill, type.dtype))
+        rewriter.replace(op, [], [read_entry(build, entry.storage.values, [entry.at], type.dtype, guard)])
+
+    def lower_walk(self, op: loop.ForOp, rewriter: PatternRewriter) -> None:
+        if not op.fibers:
+            return
+        build = Builder(rewriter)
+        sources = [fiber.owner for fiber in op.fibers if isinstance(fiber.owner, sparse_tensor.FiberOp)]
+        fibers = [
+            Fiber(self.position(build, each.above, op), each.scale.data, each.offset) for each in sources
+        ]
+
+        def body(counter: SSAValue, positions: Sequence[Position]) -> None:
+            # Stand-ins keep the IR whole until the ops that use the positions are lowered too.
+            stand_ins = [build.value(sparse_tensor.LocateOp(each.above, counter)) for each in sources]
+            self.positions |= zip(stand_ins, positions, strict=True)
+            build.inline(op.body.block, [counter, *stand_ins])
+
+        walk(build, op, fibers, body)
+        rewriter.erase(op)
+
+    def lower_split(self, op: sparse_tensor.SplitOp, rewriter: PatternRewriter) -> None:
+        build = Builder(rewriter)
+        root = self.position(build, op.tensor, op)
+        storage = root.storage
+
+        def weight_before(coordinate: SSAValue) -> SSAValue:
+            """An empty row costs about as much as an entry."""
+            first = seek(build, root.coordinates, *root.fiber, coordinate) if root.children else coordinate
+            position = first
+            for level in range(1, len(storage.levels)):
+                position = storage.first_child(build, level, position)
+            return build.add(position, first)
+
+        extent = storage.extents[0]
+        wanted = build.div(build.mul(weight_before(extent), op.part), op.parts)
+        found = bisect(build, 0, extent, lambda at: build.compare("slt", weight_before(at), wanted))
+        found = build.select(
+            build.compare("eq", op.part, op.parts), _BEYOND_ANY_EXTENT, build.mul(found, root.level.divisor)
+        )
+        rewriter.replace(op, [], [found])
+
+
+def _look_up(build: Builder, op: sparse_tensor.LocateOp, above: Position) -> Position:
+    """Find a coordinate in a dense table of positions, written once for each fiber.
+
+    The table is never cleared: what earlier fibers left in it lies outside this one's range.
+    """
+    begin, end = above.fiber
+    element = element_type(above.coordinates.type) if above.storage.type.position_bits == 32 else INDEX
+    assert isinstance(end.owner, Operation)
+    with build.at(InsertPoint.after(end.owner)):
+        table = per_worker(build, element, [above.storage.extents[above.depth]], initial=-1)
+        with build.loop(begin, end) as at:
+            build.store_index(at, table, build.load_index(above.coordinates, at))
+    at = build.load_index(table, op.coordinate)
+    present = build.compare("ult", build.sub(at, begin), build.sub(end, begin))
+    return Position.of(build, above.storage, above.depth + 1, at, present)
+
+
+@dataclass(frozen=True)
+class LowerIteration(ModulePass):
+    name = "sparse-lower-iteration"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        apply_patterns(op, LowerPositions())
+        erase_unused(op)

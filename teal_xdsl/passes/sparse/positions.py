@@ -1,0 +1,99 @@
+"""Positions as index arithmetic. An absent one is an empty range, so that the levels below need no test."""
+
+from dataclasses import dataclass
+
+from xdsl.ir import SSAValue
+
+from teal_xdsl.dialects import loop
+from teal_xdsl.ir.builder import Builder, element_type
+from teal_xdsl.model.formats import Level, LevelKind
+from teal_xdsl.passes.sparse.storage import Storage, level_coordinate, seek
+
+
+@dataclass(frozen=True)
+class Position:
+    storage: Storage
+    depth: int
+    """The number of the level below."""
+    at: SSAValue
+    present: SSAValue
+    children: tuple[SSAValue, SSAValue] | None
+    """The range of positions below it, where that level is sparse."""
+
+    @staticmethod
+    def root(build: Builder, storage: Storage) -> "Position":
+        return Position.of(build, storage, 0, build.constant(0), build.all())
+
+    @staticmethod
+    def of(
+        build: Builder,
+        storage: Storage,
+        depth: int,
+        at: SSAValue,
+        present: SSAValue,
+        stop: SSAValue | None = None,
+    ) -> "Position":
+        """`stop` ends a run of positions that repeat one coordinate."""
+        if depth == len(storage.levels) or storage.levels[depth].kind is LevelKind.DENSE:
+            return Position(storage, depth, at, present, None)
+        stop = stop or build.add(at, build.select(present, 1, 0))
+        children = storage.first_child(build, depth, at), storage.first_child(build, depth, stop)
+        return Position(storage, depth, at, present, children)
+
+    @property
+    def level(self) -> Level:
+        return self.storage.levels[self.depth]
+
+    @property
+    def fiber(self) -> tuple[SSAValue, SSAValue]:
+        assert self.children is not None, "a dense level has no fibers"
+        return self.children
+
+    @property
+    def coordinates(self) -> SSAValue:
+        return self.storage.arrays["coordinates", self.depth]
+
+    @property
+    def has_repeats(self) -> bool:
+        return self.storage.type.format.has_repeats(self.depth)
+
+    def seek(self, build: Builder, begin: SSAValue, coordinate: SSAValue) -> SSAValue:
+        """The first child from `begin` that does not lie before a coordinate of the level's dimension."""
+        return seek(
+            build, self.coordinates, begin, self.fiber[1], level_coordinate(build, self.level, coordinate)
+        )
+
+    def peek(self, build: Builder, at: SSAValue) -> tuple[SSAValue, SSAValue]:
+        """Whether a position lies in the fiber, and if so its coordinate."""
+        is_inside = build.compare("slt", at, self.fiber[1])
+        nothing = build.constant(0, element_type(self.coordinates.type))
+        return is_inside, build.index_cast(
+            build.value(loop.ReadOp(self.coordinates, [at], is_inside, nothing))
+        )
+
+    def child(
+        self, build: Builder, at: SSAValue, present: SSAValue, coordinate: SSAValue
+    ) -> tuple["Position", SSAValue]:
+        """A child in a sparse level, and the position after it."""
+        if self.has_repeats:
+            stop = self.seek(build, at, build.add(coordinate, 1))
+        else:
+            stop = build.add(at, build.select(present, 1, 0))
+        return Position.of(build, self.storage, self.depth + 1, at, present, stop), stop
+
+    def holds(self, build: Builder, at: SSAValue, coordinate: SSAValue) -> SSAValue:
+        is_inside, stored = self.peek(build, at)
+        return build.all(
+            is_inside, build.compare("eq", stored, level_coordinate(build, self.level, coordinate))
+        )
+
+    def locate(self, build: Builder, coordinate: SSAValue, is_inside: SSAValue) -> "Position":
+        if self.level.kind is not LevelKind.DENSE:
+            at = self.seek(build, self.fiber[0], coordinate)
+            return self.child(build, at, self.holds(build, at, coordinate), coordinate)[0]
+        present = build.all(self.present, is_inside)
+        at = build.add(
+            self.storage.first_child(build, self.depth, self.at),
+            level_coordinate(build, self.level, coordinate),
+        )
+        return Position.of(build, self.storage, self.depth + 1, build.select(present, at, 0), present)

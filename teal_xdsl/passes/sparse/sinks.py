@@ -1,0 +1,76 @@
+"""What the ways of assembling a tensor share: a source of entries that can be run more than once."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from xdsl.ir import SSAValue
+
+from teal_xdsl.dialects import loop
+from teal_xdsl.dialects.types import memory_type
+from teal_xdsl.ir.builder import INDEX, Builder, Operand
+from teal_xdsl.model.dtypes import DType
+from teal_xdsl.model.signature import Status
+from teal_xdsl.model.tensor_type import TensorType
+from teal_xdsl.passes.entries import allocate, fill
+
+
+class Sink(Protocol):
+    def __call__(self, coordinates: Sequence[SSAValue], value: SSAValue | None, count: Operand = 1) -> None:
+        """Take an entry, by its coordinate in each level.
+
+        While counting there is no value, and `count` entries may be given that differ only in the last level.
+        """
+
+
+OpenSink = Callable[[SSAValue], AbstractContextManager[Sink]]
+"""Gives the sink for one chunk of the entries."""
+
+
+@dataclass(frozen=True)
+class Source:
+    chunks: SSAValue
+    run: Callable[[OpenSink, bool], None]
+    """Builds the loops that send every entry to the sinks; the flag asks for values too."""
+    may_repeat: bool
+    """Whether one coordinate can come more than once."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """A tensor to assemble."""
+
+    type: TensorType
+    extents: Sequence[SSAValue]
+    """Of the levels."""
+    kind: str
+
+    def new_array(self, build: Builder, role: str, length: Operand) -> SSAValue:
+        bits = {"positions": self.type.position_bits, "coordinates": self.type.coordinate_bits}.get(role)
+        return allocate(build, memory_type(DType(f"i{bits}") if bits else self.type.dtype), length, name=role)
+
+    def new_positions(self, build: Builder, parents: SSAValue) -> SSAValue:
+        length = build.add(parents, 1)
+        positions = self.new_array(build, "positions", length)
+        fill(build, positions, [length], 0)
+        return positions
+
+
+def check_fits(build: Builder, largest: SSAValue, bits: int) -> None:
+    if bits < 64:
+        build.insert(loop.CheckOp(build.compare("slt", largest, 2 ** (bits - 1)), Status.INDICES_TOO_NARROW))
+
+
+def new_counts(build: Builder, chunks: SSAValue) -> SSAValue:
+    return allocate(build, INDEX, chunks, name="counts")
+
+
+def counts_to_starts(build: Builder, counts: SSAValue, length: SSAValue) -> SSAValue:
+    """Replace each count by the sum of those before it, and give the total."""
+    total = build.variable(0, "total")
+    with build.loop(0, length) as at:
+        count, start = build.load_index(counts, at), build.load(total)
+        build.store_index(start, counts, at)
+        build.store(build.add(start, count), total)
+    return build.load(total)

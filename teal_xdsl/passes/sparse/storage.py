@@ -1,0 +1,128 @@
+"""A sparse tensor's arrays, and the steps through its levels that need no loop."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from xdsl.ir import BlockArgument, SSAValue
+
+from teal_xdsl.dialects import loop, sparse_tensor, teal
+from teal_xdsl.dialects.types import tensor_type_of
+from teal_xdsl.ir.builder import Builder, Operand, element_type
+from teal_xdsl.ir.functions import call
+from teal_xdsl.model.formats import Level, LevelKind
+from teal_xdsl.model.tensor_type import TensorType
+
+
+def trace(position: SSAValue) -> tuple[SSAValue, int]:
+    """The tensor that a position lies in, and the number of the level below it."""
+    source = position.owner
+    if isinstance(position, BlockArgument) and isinstance(header := position.block.parent_op(), loop.ForOp):
+        source = header.fibers[position.index - 1].owner
+    if not isinstance(source, sparse_tensor.LocateOp | sparse_tensor.FiberOp):
+        return position, 0
+    tensor, level = trace(source.above)
+    return tensor, level + 1
+
+
+def level_below(position: SSAValue) -> Level:
+    tensor, level = trace(position)
+    return tensor_type_of(tensor.type).format.levels[level]
+
+
+def level_extent(build: Builder, level: Level, extents: Sequence[SSAValue]) -> SSAValue:
+    return (
+        build.constant(level.modulus)
+        if level.modulus
+        else build.ceildiv(extents[level.dimension], level.divisor)
+    )
+
+
+def level_coordinate(build: Builder, level: Level, coordinate: SSAValue) -> SSAValue:
+    """What a level stores of a coordinate of its dimension."""
+    return (
+        build.rem(coordinate, level.modulus) if level.modulus else build.floordiv(coordinate, level.divisor)
+    )
+
+
+@dataclass(frozen=True)
+class Storage:
+    type: TensorType
+    shape: Sequence[SSAValue]
+    extents: Sequence[SSAValue]
+    """Of the levels."""
+    arrays: dict[tuple[str, int], SSAValue]
+
+    @staticmethod
+    def of(build: Builder, tensor: SSAValue) -> "Storage":
+        type = tensor_type_of(tensor.type)
+        shape = [build.value(teal.ExtentOp(tensor, dimension)) for dimension in range(type.order)]
+        arrays: dict[tuple[str, int], SSAValue] = {}
+        for number, array in enumerate(type.arrays()):
+            arrays[array.role, array.level] = build.value(sparse_tensor.ArrayOp(tensor, number))
+            arrays[array.role, array.level].name_hint = array.role
+        return Storage(
+            type, shape, [level_extent(build, level, shape) for level in type.format.levels], arrays
+        )
+
+    @property
+    def levels(self) -> tuple[Level, ...]:
+        return self.type.format.levels
+
+    @property
+    def values(self) -> SSAValue:
+        return self.arrays["values", len(self.levels) - 1]
+
+    def first_child(self, build: Builder, level: int, parent: Operand) -> SSAValue:
+        """The first position of a level under a position of the level above, or past the end of that level."""
+        match self.levels[level].kind:
+            case LevelKind.DENSE:
+                return build.mul(parent, self.extents[level])
+            case LevelKind.COMPRESSED:
+                return build.load_index(self.arrays["positions", level], parent)
+            case LevelKind.SINGLETON:
+                return build.operand(parent)
+
+
+def seek(build: Builder, coordinates: SSAValue, begin: SSAValue, end: SSAValue, target: SSAValue) -> SSAValue:
+    """The first position from `begin` whose coordinate is at least `target`, or else `end`."""
+    return call(build, f"seek_{element_type(coordinates.type)}", _gallop, coordinates, begin, end, target)
+
+
+def _gallop(
+    build: Builder, coordinates: SSAValue, begin: SSAValue, end: SSAValue, target: SSAValue
+) -> SSAValue:
+    """Doubling steps, then bisection: the cost follows the distance moved, so lopsided merges are cheap."""
+    low, step = build.variable(begin, "low"), build.variable(1, "step")
+    with build.repeat() as go_on_if:
+        probe = build.sub(build.add(build.load(low), build.load(step)), 1)
+        go_on_if(
+            build.choose(
+                build.compare("slt", probe, end),
+                lambda: build.compare("slt", build.load_index(coordinates, probe), target),
+                lambda: build.any(),
+            )
+        )
+        build.store(build.add(build.load(low), build.load(step)), low)
+        build.store(build.mul(build.load(step), 2), step)
+    high = build.min(build.sub(build.add(build.load(low), build.load(step)), 1), end)
+    return bisect(
+        build,
+        build.load(low),
+        high,
+        lambda at: build.compare("slt", build.load_index(coordinates, at), target),
+    )
+
+
+def bisect(
+    build: Builder, start: Operand, stop: Operand, is_before: Callable[[SSAValue], SSAValue]
+) -> SSAValue:
+    """The first number in a range for which `is_before` is false, or else `stop`."""
+    low, high = build.variable(start, "low"), build.variable(stop, "high")
+    with build.repeat() as go_on_if:
+        go_on_if(build.compare("slt", build.load(low), build.load(high)))
+        first, last = build.load(low), build.load(high)
+        middle = build.div(build.add(first, last), 2)
+        before = is_before(middle)
+        build.store(build.select(before, build.add(middle, 1), first), low)
+        build.store(build.select(before, last, middle), high)
+    return build.load(low)

@@ -1,0 +1,172 @@
+"""Loops that walk fibers: a counted loop for one fiber, and one merging loop for any number."""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+from xdsl.ir import SSAValue
+
+from teal_xdsl.dialects import loop, sparse_tensor
+from teal_xdsl.ir.analysis import error_at
+from teal_xdsl.ir.builder import Builder, constant_value
+from teal_xdsl.passes.sparse.positions import Position
+from teal_xdsl.passes.sparse.storage import level_coordinate, seek
+
+_NEVER = 2**63 - 1
+
+Body = Callable[[SSAValue, Sequence[Position]], None]
+"""Builds a loop's body, given the coordinate and its position in each fiber."""
+
+
+@dataclass(frozen=True)
+class Fiber:
+    above: Position
+    scale: int
+    offset: SSAValue
+
+    @property
+    def is_one_to_one(self) -> bool:
+        """Whether each stored coordinate stands for exactly one value of the loop's counter."""
+        return self.scale == 1 and self.above.level.divisor == 1
+
+    def coordinate(self, build: Builder, counter: SSAValue) -> SSAValue:
+        return build.add(build.mul(counter, self.scale), self.offset)
+
+    def first_counter(self, build: Builder, stored: SSAValue) -> SSAValue:
+        """The least value of the counter that does not lie before a stored coordinate."""
+        return build.ceildiv(build.sub(build.mul(stored, self.above.level.divisor), self.offset), self.scale)
+
+    def begin(self, build: Builder, start: SSAValue) -> SSAValue:
+        first, coordinate = self.above.fiber[0], self.coordinate(build, start)
+        return first if constant_value(coordinate) == 0 else self.above.seek(build, first, coordinate)
+
+
+def walk(build: Builder, op: loop.ForOp, fibers: Sequence[Fiber], body: Body) -> None:
+    if list(op.fibers) == [op.space] and fibers[0].scale == 1 and not fibers[0].above.has_repeats:
+        _count(build, op, fibers[0], body)
+        return
+    for step in ("vectorize", "unroll"):
+        if op.has(step):
+            reason = "the loop merges sparse coordinates, so its length is not known before it runs"
+            raise error_at(op, f"cannot apply the step {step}({op.label.data}): {reason}")
+    _Merge(build, op, fibers).build_loop(body)
+
+
+def _count(build: Builder, op: loop.ForOp, fiber: Fiber, body: Body) -> None:
+    above, begin, end = fiber.above, fiber.begin(build, op.start), fiber.above.fiber[1]
+    if not op.has("to_end") or constant_value(fiber.offset) != 0:
+        last = level_coordinate(build, above.level, fiber.coordinate(build, build.sub(op.stop, 1)))
+        end = seek(build, above.coordinates, begin, end, build.add(last, 1))
+    marks = {key: value for key, value in op.attributes.items() if key != "to_end"}
+    entries = loop.ForOp(op.label.data, begin, end, attributes=marks if fiber.is_one_to_one else None)
+    entries.counter.name_hint = "position"
+    with build.inside(entries) as (at,):
+        counter = fiber.first_counter(build, build.load_index(above.coordinates, at))
+        position = above.child(build, at, build.all(), counter)[0]
+        if fiber.is_one_to_one:
+            body(counter, [position])
+            return
+        bounds = build.max(counter, op.start), build.min(build.add(counter, above.level.divisor), op.stop)
+        with build.inside(loop.ForOp(op.label.data, *bounds, attributes=marks)) as (in_block,):
+            body(in_block, [position])
+
+
+class _Merge:
+    """Each fiber has a cursor. The next coordinate is the least over a union, the greatest over an intersection."""
+
+    def __init__(self, build: Builder, op: loop.ForOp, fibers: Sequence[Fiber]) -> None:
+        self.build, self.op = build, op
+        self.fibers = dict(zip(op.fibers, fibers, strict=True))
+        self.cursors = {
+            key: build.variable(fiber.begin(build, op.start), "cursor") for key, fiber in self.fibers.items()
+        }
+        self.floor = build.variable(op.start, "floor")
+        self.heads: dict[SSAValue, SSAValue] = {}
+
+    def build_loop(self, body: Body) -> None:
+        build, space = self.build, self.op.space
+        with build.repeat() as go_on_if:
+            floor = build.load(self.floor)
+            counter = self.head(space, floor) if space else floor
+            is_running = build.compare("slt", counter, self.op.stop)
+            with build.when(is_running):
+                leaders = self.leaders(space) if space else set[SSAValue]()
+                positions = {key: self.advance(key, counter, key in leaders) for key in self.fibers}
+                build.store(build.add(counter, 1), self.floor)
+                with build.when(
+                    self.contains(space, counter, positions)
+                    if space and not self.is_exact(space)
+                    else build.all()
+                ):
+                    required = self.required(space) if space else set[SSAValue]()
+                    body(
+                        counter,
+                        [
+                            replace(p, present=build.all()) if key in required else p
+                            for key, p in positions.items()
+                        ],
+                    )
+            go_on_if(is_running)
+
+    def head(self, space: SSAValue, floor: SSAValue) -> SSAValue:
+        """No coordinate of the space lies from `floor` up to this one."""
+        build, op = self.build, space.owner
+        if isinstance(op, sparse_tensor.CombineOp):
+            combine = build.min if isinstance(op, sparse_tensor.UnionOp) else build.max
+            return reduce(combine, [self.head(part, floor) for part in op.spaces])
+        if isinstance(op, sparse_tensor.WindowOp):
+            first = build.max(floor, op.start)
+            return build.select(build.compare("slt", first, op.stop), first, _NEVER)
+        if space not in self.heads:
+            fiber = self.fibers[space]
+            is_inside, stored = fiber.above.peek(build, build.load(self.cursors[space]))
+            first = fiber.first_counter(build, stored)
+            self.heads[space] = build.select(
+                is_inside, first if fiber.is_one_to_one else build.max(first, floor), _NEVER
+            )
+        return self.heads[space]
+
+    def advance(self, key: SSAValue, counter: SSAValue, is_leader: bool) -> Position:
+        """Give the position of the counter in a fiber, and leave its cursor ready for the next."""
+        build, fiber, cursor = self.build, self.fibers[key], self.cursors[key]
+        at, coordinate = build.load(cursor), fiber.coordinate(build, counter)
+        if is_leader:
+            present = build.compare("eq", self.heads[key], counter)
+        else:
+            at = fiber.above.seek(build, at, coordinate)
+            present = fiber.above.holds(build, at, coordinate)
+        position, after = fiber.above.child(build, at, present, coordinate)
+        if not fiber.is_one_to_one:
+            after = fiber.above.seek(build, at, build.add(coordinate, fiber.scale))
+        build.store(after, cursor)
+        return position
+
+    def leaders(self, space: SSAValue) -> set[SSAValue]:
+        """The fibers that the counter never overtakes, so that they need no search."""
+        if isinstance(space.owner, sparse_tensor.UnionOp):
+            return {fiber for part in space.owner.spaces for fiber in self.leaders(part)}
+        return {space} if space in self.fibers and self.fibers[space].is_one_to_one else set()
+
+    def is_exact(self, space: SSAValue) -> bool:
+        """Whether the head always lies in the space."""
+        if isinstance(space.owner, sparse_tensor.CombineOp):
+            return isinstance(space.owner, sparse_tensor.UnionOp) and all(
+                map(self.is_exact, space.owner.spaces)
+            )
+        return space not in self.fibers or self.fibers[space].scale == 1
+
+    def required(self, space: SSAValue) -> set[SSAValue]:
+        if not isinstance(space.owner, sparse_tensor.CombineOp):
+            return {space}
+        combine = operator.and_ if isinstance(space.owner, sparse_tensor.UnionOp) else operator.or_
+        return reduce(combine, map(self.required, space.owner.spaces))
+
+    def contains(self, space: SSAValue, counter: SSAValue, positions: dict[SSAValue, Position]) -> SSAValue:
+        build, op = self.build, space.owner
+        if isinstance(op, sparse_tensor.CombineOp):
+            combine = build.any if isinstance(op, sparse_tensor.UnionOp) else build.all
+            return combine(*(self.contains(part, counter, positions) for part in op.spaces))
+        if isinstance(op, sparse_tensor.WindowOp):
+            return build.all(build.compare("sge", counter, op.start), build.compare("slt", counter, op.stop))
+        return positions[space].present

@@ -1,0 +1,1 @@
+"""The mechanics of the schedule steps. The planner, elsewhere, picks them."""

@@ -1,0 +1,99 @@
+"""The step `stage`: copy what one iteration of a loop reads of a tensor into scratch memory.
+
+    stage(B, ko):   for ko { for i, j, ki { B[j, ki] } }
+    becomes         for ko { S = buffer { for j, ki { S[j, ki - ko] = B[j, ki] } }; for i, j, ki { S[j, ki - ko] } }
+
+The copy has a dimension for each inner loop that moves the access, in the order of those loops. So it is read
+from start to end, and a transpose or a stride costs nothing more.
+"""
+
+from xdsl.dialects.builtin import UnitAttr
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint
+
+from teal_xdsl.dialects import loop, teal
+from teal_xdsl.dialects.types import dtype_of, ir_type, tensor_type_of
+from teal_xdsl.ir.analysis import dependents, find, is_defined_in, is_top_level, top_level
+from teal_xdsl.ir.builder import Builder
+from teal_xdsl.model.formats import Format
+from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.tensor_type import TensorType
+from teal_xdsl.passes.steps.nest import loops_around, loops_named, name_of
+
+
+def stage(build: Builder, nest: loop.BufferOp, step: Step) -> None:
+    name, loop_name = step.names
+    for at in loops_named(nest, loop_name, step):
+        accesses = [access for access in find(at, teal.AccessOp) if name_of(access.tensor) == name]
+        moving = [(access, loops) for access in accesses if (loops := _loops_that_move(access, at))]
+        if not moving:
+            raise step.error(f"no loop inside {loop_name} runs over {name}")
+        if not tensor_type_of(accesses[0].tensor.type).is_sparse:
+            for access, loops in moving:
+                _copy(build, access, loops, at, name)
+        elif fixed := [access for access, loops in moving if _reads_one_fiber(access, at)]:
+            for access in fixed:
+                access.attributes["staged"] = UnitAttr()
+        else:
+            raise step.error(
+                f"{name} is sparse, so {loop_name} must be the loop that picks a fiber of its last level"
+            )
+
+
+def _loops_that_move(access: teal.AccessOp, at: loop.ForOp) -> list[loop.ForOp]:
+    inner = loops_around(access, at)
+    return [each for each in inner if dependents(each, each.counter) & set(access.subscripts)]
+
+
+def _reads_one_fiber(access: teal.AccessOp, at: loop.ForOp) -> bool:
+    format = tensor_type_of(access.tensor.type).format
+    *above, last = (access.subscripts[dimension] for dimension in format.dimensions)
+    is_picked_here = at.counter in above and not any(
+        is_defined_in(each, at) for each in above if each is not at.counter
+    )
+    return is_picked_here and is_defined_in(last, at) and not format.stores_padding and access.outside is None
+
+
+def _copy(build: Builder, access: teal.AccessOp, loops: list[loop.ForOp], at: loop.ForOp, name: str) -> None:
+    dtype = dtype_of(access.result.type)
+    with build.at(InsertPoint.before(top_level(at))):
+        extents = [build.ceildiv(each.number("tile") or _whole_extent(each), each.step) for each in loops]
+        zero = build.value(teal.ConstantOp(0, dtype))
+    scratch = loop.BufferOp(
+        f"{name}_staged", extents, zero, ir_type(TensorType(dtype, Format.dense(len(loops))))
+    )
+    scratch.attributes["overwritten"] = UnitAttr()
+    copies: dict[SSAValue, SSAValue] = {}
+
+    def copy_of(value: SSAValue) -> SSAValue:
+        if value not in copies and isinstance(op := value.owner, Operation) and is_defined_in(value, at):
+            for operand in op.operands:
+                copy_of(operand)
+            build.insert(op.clone(copies))
+        return copies.get(value, value)
+
+    with build.at(InsertPoint.at_start(at.body.block)), build.inside(scratch):
+        headers: list[loop.ForOp] = []
+        for each in loops:
+            headers.append(
+                build.insert(loop.ForOp(each.label.data, copy_of(each.start), copy_of(each.stop), each.step))
+            )
+            copies[each.counter] = headers[-1].counter
+            build.point = InsertPoint.at_end(headers[-1].body.block)
+        if loops[-1].has("vectorize"):
+            headers[-1].attributes["vectorize"] = loops[-1].attributes["vectorize"]
+        build.insert(loop.UpdateOp("assign", scratch.target, _trips(build, headers), copy_of(access.result)))
+    with build.at(InsertPoint.before(access)):
+        staged = build.value(teal.AccessOp(scratch.result, _trips(build, loops)))
+    access.result.replace_all_uses_with(staged)
+    build.erase(access)
+
+
+def _whole_extent(untiled: loop.ForOp) -> SSAValue:
+    assert is_top_level(untiled.stop)
+    return untiled.stop
+
+
+def _trips(build: Builder, loops: list[loop.ForOp]) -> list[SSAValue]:
+    """How many iterations of each loop lie behind."""
+    return [build.div(build.sub(each.counter, each.start), each.step) for each in loops]

@@ -1,0 +1,147 @@
+"""Rewrite a term into one that does less work, by the laws in the operator table.
+
+Sums move inwards, products are contracted in a good order, and a product is distributed over a sum where that
+saves a great deal. No rewrite crosses a cast, so every operation keeps the type that it was written in.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import product
+from math import prod
+
+from teal_xdsl.model.operators import OPERATORS, distributes
+from teal_xdsl.model.terms import Apply, Index, Literal, Reduce, Term, apply, identity, same_value
+from teal_xdsl.planner.contraction import Contraction, Factor, contract
+from teal_xdsl.planner.estimates import EVERYWHERE, Estimates
+from teal_xdsl.planner.naming import outer_reductions, with_own_indices
+
+_MOST_FACTORS = 64
+_MOST_TERMS = 32
+_GAIN_TO_DISTRIBUTE = 8
+"""Distributing can lose digits to cancellation, so a small gain is not worth it."""
+
+
+@dataclass
+class _Product:
+    """`sum(bound, factors)`, or its negation."""
+
+    sum: str
+    product: str
+    factors: list[tuple[Term, bool]] = field(default_factory=list[tuple[Term, bool]])
+    """Each with whether it divides."""
+    bound: list[Index] = field(default_factory=list[Index])
+    is_negated: bool = False
+
+    def collect(self, term: Term) -> "_Product":
+        match term:
+            case Reduce(self.sum, bound, body):
+                self.bound += bound
+                self.collect(body)
+            case Apply(self.product, operands):
+                for operand in operands:
+                    self.collect(operand)
+            case Apply("neg", (operand,)) if self.product == "mul":
+                self.is_negated = not self.is_negated
+                self.collect(operand)
+            case Apply("div", (numerator, denominator)) if self.product == "mul":
+                self.collect(numerator).factors.append((denominator, True))
+            case _:
+                self.factors.append((term, False))
+        return self
+
+
+class Factorizer:
+    def __init__(self, estimates: Estimates, taken: set[str]) -> None:
+        """The terms' reductions have indices of their own, whose names are among `taken`."""
+        self.estimates, self.taken = estimates, taken
+
+    def rewrite(self, term: Term) -> Term:
+        return self.improve(term)[0]
+
+    def improve(self, term: Term) -> tuple[Term, float]:
+        if (form := _as_product(term)) and len(form.factors) <= _MOST_FACTORS:
+            return self.improve_product(form, term)
+        improved = [self.improve(child) for child in term.children]
+        return term.with_children(child for child, _ in improved), sum(work for _, work in improved)
+
+    def improve_product(self, form: _Product, original: Term) -> tuple[Term, float]:
+        improved = [(*self.improve(term), is_divisor) for term, is_divisor in form.factors]
+        form.factors = [(term, is_divisor) for term, _, is_divisor in improved]
+        inner_work = sum(work for _, work, _ in improved)
+        best, work = self.contract(form, inner_work)
+        if expanded := [self.contract(each, inner_work) for each in self.expand(form)]:
+            # A sum of sums needs no merging once it is split, and loses no digits.
+            is_product = len(form.factors) > 1 or _is_square(form.factors[0][0])
+            expanded_work = sum(work for _, work in expanded)
+            if expanded_work * (_GAIN_TO_DISTRIBUTE if is_product else 0.5) < work:
+                best, work = apply(form.sum, *(term for term, _ in expanded)), expanded_work
+        return replace(best, location=original.location), work
+
+    def contract(self, form: _Product, inner_work: float) -> tuple[Term, float]:
+        """`inner_work` is that of the reductions which the factors may hold."""
+        factors: list[Factor] = []
+        for term, is_divisor in form.factors:
+            vanishes = same_value(self.estimates.support.of(term).background, identity(form.sum, term.dtype))
+            factors.append(
+                Factor(
+                    term,
+                    self.estimates.pattern(term) if vanishes and not is_divisor else EVERYWHERE,
+                    is_divisor,
+                )
+            )
+        best, work = contract(
+            Contraction(form.sum, form.product, tuple(factors), tuple(form.bound)), self.estimates
+        )
+        has_inner = any(outer_reductions(factor.term) for factor in factors)
+        return apply("neg", best) if form.is_negated else best, work + inner_work * has_inner
+
+    def expand(self, form: _Product) -> Iterator[_Product]:
+        """The products that multiplying out the factors gives."""
+        choices: list[list[tuple[Term, bool]]] = []
+        for term, is_divisor in form.factors:
+            for factor in (
+                (term.children[0],) * 2
+                if _is_square(term) and form.product == "mul" and not is_divisor
+                else (term,)
+            ):
+                splits = not is_divisor and factor.indices & set(form.bound)
+                choices.append(
+                    [(each, is_divisor) for each in (_terms_of(factor, form.sum) if splits else [factor])]
+                )
+        if not 1 < prod(map(len, choices)) <= _MOST_TERMS:
+            return
+        for chosen in product(*choices):
+            part = _Product(form.sum, form.product, bound=list(form.bound), is_negated=form.is_negated)
+            for term, is_divisor in chosen:
+                if is_divisor:
+                    part.factors.append((term, True))
+                else:
+                    part.collect(with_own_indices(term, self.taken))
+            yield part
+
+
+def _is_square(term: Term) -> bool:
+    return isinstance(term, Apply) and term.operator == "pow" and term.operands[1] == Literal(2, term.dtype)
+
+
+def _terms_of(term: Term, operator: str) -> list[Term]:
+    match term:
+        case Apply(name, operands) if name == operator:
+            return [each for operand in operands for each in _terms_of(operand, operator)]
+        case Apply("neg", (operand,)) if operator == "add":
+            return [apply("neg", each) for each in _terms_of(operand, operator)]
+        case _:
+            return [term]
+
+
+def _as_product(term: Term) -> _Product | None:
+    """The reading of a term as a sum of a product that has the most factors, if it has any sum."""
+    forms = [
+        _Product(sum, entry.name).collect(term)
+        for entry in OPERATORS.values()
+        for sum in entry.distributes_over
+        if isinstance(term, Reduce | Apply)
+        and distributes(entry.name, sum, term.dtype)
+        and entry.accepts(term.dtype)
+    ]
+    return max((form for form in forms if form.bound), key=lambda form: len(form.factors), default=None)

@@ -1,0 +1,245 @@
+"""Estimates of extents, and of how many coordinates a mask lets through.
+
+Entries are taken to be spread independently, but for each dimension's skew: where two operands share an
+index, their crowded coordinates are taken to be the same ones. That is what makes the square of a graph
+with a hub dense.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from math import prod, sqrt
+
+from teal_xdsl.model.extents import Axis, Extent, axes_in, evaluate
+from teal_xdsl.model.formats import LevelKind
+from teal_xdsl.model.statistics import Statistics
+from teal_xdsl.model.support import Masked, Present, SupportAnalysis
+from teal_xdsl.model.terms import Access, Apply, Index, IndexValue, Reduce, Term, Variable
+
+DEFAULT_SPARSE_EXTENT = 100_000
+DEFAULT_DENSE_EXTENT = 1000
+DEFAULT_FIBER_LENGTH = 16
+_MOST = 1e100  # keeps products of many extents finite
+
+Indices = frozenset[Index]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Of indices alone, so that it can bound a loop."""
+
+    indices: Indices
+    is_equality: bool
+
+
+@dataclass(frozen=True)
+class Junction:
+    is_union: bool
+    parts: tuple["Pattern", ...]
+
+
+Pattern = Access | Comparison | Junction
+"""The part of a mask that loops can use. An access stands for its stored entries."""
+EVERYWHERE = Junction(False, ())
+
+
+def intersection(patterns: Iterable[Pattern]) -> Pattern:
+    parts = tuple(dict.fromkeys(part for pattern in patterns for part in required(pattern)))
+    return parts[0] if len(parts) == 1 else Junction(False, parts)
+
+
+def required(pattern: Pattern) -> tuple[Pattern, ...]:
+    return pattern.parts if isinstance(pattern, Junction) and not pattern.is_union else (pattern,)
+
+
+def pattern_of(mask: Term) -> Pattern:
+    match mask:
+        case Masked():
+            return pattern_of(mask.mask)
+        case Present(Access() as access):
+            return access
+        case Present(Reduce(_, _, Masked() as body)):
+            return pattern_of(body)
+        case Apply("and", parts):
+            return intersection(map(pattern_of, parts))
+        case Apply("or", parts):
+            # What holds for a whole call, such as a test of a threshold, is hoped to be false.
+            patterns = tuple(pattern_of(part) for part in parts if part.indices)
+            return EVERYWHERE if EVERYWHERE in patterns or not patterns else Junction(True, patterns)
+        case Apply("lt" | "le" | "gt" | "ge" | "eq" as relation, sides):
+            is_bound = mask.indices and all(
+                isinstance(side, IndexValue) or not side.indices for side in sides
+            )
+            return (
+                Comparison(mask.indices, relation == "eq") if is_bound and not mask.accesses else EVERYWHERE
+            )
+        case _:
+            return EVERYWHERE
+
+
+def without(pattern: Pattern, accesses: frozenset[Access]) -> Pattern:
+    """The pattern that is left when some accesses cannot guide the loops."""
+    if not isinstance(pattern, Junction):
+        return EVERYWHERE if pattern in accesses else pattern
+    parts = tuple(without(part, accesses) for part in pattern.parts)
+    return (
+        intersection(parts)
+        if not pattern.is_union
+        else EVERYWHERE
+        if EVERYWHERE in parts
+        else Junction(True, parts)
+    )
+
+
+def indices_of(pattern: Pattern) -> Indices:
+    return (
+        frozenset[Index]().union(*map(indices_of, pattern.parts))
+        if isinstance(pattern, Junction)
+        else pattern.indices
+    )
+
+
+class Estimates:
+    def __init__(self, operands: Iterable[Variable], known: Mapping[str, Statistics]) -> None:
+        operands = list(operands)
+        self.support = SupportAnalysis(any(operand.type.is_sparse for operand in operands))
+        self.axes: dict[Axis, int] = {}
+        self.statistics: dict[Variable, Statistics] = {}
+        self._densities: dict[tuple[Pattern, Indices], float] = {}
+        self._extents: dict[Extent, float] = {}
+        for operand in operands:
+            default = DEFAULT_SPARSE_EXTENT if operand.type.is_sparse else DEFAULT_DENSE_EXTENT
+            shape = known[operand.name].shape if operand.name in known else (default,) * operand.type.order
+            self.axes |= {Axis(operand.name, dimension): extent for dimension, extent in enumerate(shape)}
+        self.known = known
+
+    def assume_equal(self, left: Extent, right: Extent) -> None:
+        """Without data, a declared extent, or else a sparse operand's default, holds for all that must equal it."""
+        for axis, other in ((left, right), (right, left)):
+            if isinstance(axis, Axis) and axis.tensor not in self.known:
+                if isinstance(other, int):
+                    self.axes[axis] = other
+                elif isinstance(other, Axis):
+                    self.axes[axis] = max(self.axes.get(axis, 0), self.axes.get(other, DEFAULT_DENSE_EXTENT))
+
+    def extent(self, extent: Extent) -> float:
+        if extent not in self._extents:
+            axes = {axis: self.axes.get(axis, DEFAULT_DENSE_EXTENT) for axis in axes_in([extent])}
+            value = evaluate(extent, axes)
+            # A difference of two rough extents says little; it is seldom far below the larger.
+            is_rough = axes and not isinstance(extent, Axis)
+            self._extents[extent] = max(value, max(axes.values()) / 4 if is_rough else 1, 1)
+        return self._extents[extent]
+
+    def size(self, indices: Iterable[Index]) -> float:
+        return min(prod(self.extent(index.extent) for index in indices), _MOST)
+
+    def of(self, variable: Variable) -> Statistics:
+        if variable not in self.statistics:
+            self.statistics[variable] = self.known.get(variable.name) or self._assumed(variable)
+        return self.statistics[variable]
+
+    def _assumed(self, variable: Variable) -> Statistics:
+        shape = tuple(int(self.extent(extent)) for extent in variable.shape)
+        positions = [1]
+        for number, level in enumerate(variable.type.format.levels):
+            extent = level.extent(shape[level.dimension])
+            is_full = level.kind is LevelKind.DENSE or (number == 0 and len(shape) > 1)
+            positions.append(positions[-1] * (extent if is_full else min(extent, DEFAULT_FIBER_LENGTH)))
+        return Statistics(shape, tuple(positions[1:]))
+
+    def entries(self, variable: Variable) -> float:
+        """How many are stored."""
+        if variable.type.is_sparse:
+            return max(self.of(variable).positions[-1], 1)
+        return min(prod(self.extent(extent) for extent in variable.shape), _MOST)
+
+    def distinct(self, access: Access, known: Indices) -> tuple[float, float]:
+        """How many values the subscripts that `known` decides take in stored entries, and how many they could."""
+        variable, format = access.variable, access.variable.type.format
+        decided = {n for n, subscript in enumerate(access.subscripts) if known.issuperset(subscript.indices)}
+        possible = min(prod(self.extent(variable.shape[dimension]) for dimension in decided), _MOST)
+        levels = max(
+            (n + 1 for n, dimension in enumerate(format.dimensions) if dimension in decided), default=0
+        )
+        return min(
+            possible, max(self.of(variable).positions[levels - 1], 1) if levels else 1, self.entries(variable)
+        ), possible
+
+    def density(self, pattern: Pattern, known: Indices) -> float:
+        """The share of the coordinates of `known` that loops over them cannot rule out."""
+        if (key := (pattern, known)) not in self._densities:
+            self._densities[key] = max(self._density(pattern, known), 1 / _MOST)
+        return self._densities[key]
+
+    def _density(self, pattern: Pattern, known: Indices) -> float:
+        if isinstance(pattern, Access):
+            stored, possible = self.distinct(pattern, known)
+            return stored / possible
+        if isinstance(pattern, Comparison):
+            longest = max(self.extent(index.extent) for index in pattern.indices)
+            return 1 if not pattern.indices <= known else 1 / longest if pattern.is_equality else 0.5
+        densities = [self.density(part, known) for part in pattern.parts]
+        if pattern.is_union:
+            return min(sum(densities), 1)
+        accesses = [part for part in pattern.parts if isinstance(part, Access)]
+        estimate, shared = prod(densities), set[Index]()
+        for index in known if len(accesses) > 1 else ():
+            if len(skews := [skew for access in accesses if (skew := self.skew(access, index))]) > 1:
+                estimate = min(estimate * prod(map(sqrt, skews)), _MOST)
+                shared.add(index)
+        if shared and all(access.indices & known <= shared for access in accesses):
+            # Whatever the skew, m edges hold at most m^1.5 triangles; this is that bound in general.
+            estimate = min(
+                estimate,
+                prod(sqrt(self.distinct(access, known)[0]) for access in accesses) / self.size(shared),
+            )
+        return min(estimate, *densities, 1) if densities else 1
+
+    def skew(self, access: Access, index: Index) -> float | None:
+        skews = self.of(access.variable).skew
+        for dimension, subscript in enumerate(access.subscripts):
+            if subscript.alone == index:
+                stored, possible = self.distinct(access, frozenset([index]))
+                return max(skews[dimension] if skews else 1, possible / stored)
+        return None
+
+    def visits(self, pattern: Pattern, known: Indices) -> float:
+        return max(self.size(known) * self.density(pattern, known), 1)
+
+    def survivors(self, pattern: Pattern, kept: Indices) -> float:
+        """How many coordinates of `kept` have a match in the pattern's other indices."""
+        if isinstance(pattern, Junction) and pattern.is_union:
+            return min(sum(self.survivors(part, kept) for part in pattern.parts), self.size(kept))
+        return min(self.visits(pattern, kept), self.visits(pattern, kept | indices_of(pattern)))
+
+    def pattern(self, term: Term) -> Pattern:
+        """Where a term differs from its background."""
+        return pattern_of(self.support.of(term).mask)
+
+    def learn(self, variable: Variable, indices: tuple[Index, ...], pattern: Pattern) -> None:
+        """Record the statistics of a sparse tensor that will hold the coordinates of a pattern."""
+        shape = tuple(int(self.extent(index.extent)) for index in indices)
+        positions, known = [1.0], frozenset[Index]()
+        for level in variable.type.format.levels:
+            known |= {indices[level.dimension]}
+            is_dense = level.kind is LevelKind.DENSE
+            positions.append(
+                positions[-1] * level.extent(shape[level.dimension])
+                if is_dense
+                else self.survivors(pattern, known)
+            )
+        accesses = [part for part in leaves(pattern) if isinstance(part, Access)]
+        skew = tuple(
+            max((self.skew(access, index) or 1 for access in accesses), default=1) for index in indices
+        )
+        self.statistics[variable] = Statistics(
+            shape, tuple(int(min(count, _MOST)) for count in positions[1:]), skew
+        )
+
+
+def leaves(pattern: Pattern) -> list[Access | Comparison]:
+    return (
+        [leaf for part in pattern.parts for leaf in leaves(part)]
+        if isinstance(pattern, Junction)
+        else [pattern]
+    )

@@ -1,0 +1,128 @@
+"""A plan as text: each nest as a TEAL statement with its loops and estimates, and then all the steps."""
+
+from teal_xdsl.model.extents import Axis, Extent
+from teal_xdsl.model.formats import FORMAT_NAMES
+from teal_xdsl.model.operators import OPERATORS
+from teal_xdsl.model.terms import (
+    Access,
+    Apply,
+    ExtentValue,
+    IndexValue,
+    Literal,
+    Reduce,
+    Subscript,
+    Term,
+    Variable,
+)
+from teal_xdsl.planner.nests import Loops, Nest
+from teal_xdsl.planner.plan import Plan
+
+_PRECEDENCE = {"or": 1, "and": 2, "not": 3, "add": 5, "mul": 6, "div": 6, "neg": 7, "pow": 8}
+_COMPARISON = 4
+
+
+def describe(plan: Plan) -> str:
+    lines = [line for nest in plan.nests for line in _describe_nest(nest, plan)]
+    steps = ["none"] * plan.schedule.is_plain + [str(step) for step in plan.schedule.steps]
+    return "\n".join([*lines, f"schedule: {'; '.join(steps)}".rstrip(), ""])
+
+
+def _describe_nest(nest: Nest, plan: Plan) -> list[str]:
+    statement, target = nest.statement, nest.statement.target
+    indices = f"({','.join(index.name for index in statement.indices)})" if statement.indices else ""
+    entries = plan.estimates.entries(target)
+    size = entries * (target.type.dtype.bits + target.type.coordinate_bits * target.type.is_sparse) / 8
+    is_fused = any(step.kind == "fuse" and step.names[0] == target.name for step in plan.schedule.steps)
+    facts = [f"loops {_loops_text(nest.loops)}"] if nest.loops.order or nest.loops.inner else []
+    facts += [
+        f"work about {nest.loops.work:.2g}",
+        "one slice at a time" if is_fused else f"memory about {_bytes_text(size)}",
+    ]
+    return [
+        f"{target.name}: {_type_text(target)}",
+        f"{target.name}{indices} = {term_text(statement.body)}",
+        f"    # {'; '.join(facts)}",
+    ]
+
+
+def _loops_text(loops: Loops) -> str:
+    return " ".join(
+        [", ".join(index.name for index in loops.order), *(f"[{_loops_text(each)}]" for each in loops.inner)]
+    ).strip()
+
+
+def _bytes_text(size: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:.3g} TB"
+
+
+def _type_text(variable: Variable) -> str:
+    type, format = variable.type, str(variable.type.format)
+    parts = [
+        type.dtype.value,
+        *([format if format.startswith(FORMAT_NAMES) else f'"{format}"'] if type.order else []),
+    ]
+    return " ".join(parts + ([f"fill {term_text(Literal(type.fill, type.dtype))}"] if type.fill != 0 else []))
+
+
+def term_text(term: Term, around: int = 0) -> str:
+    """`around` is the precedence of the operator that the term is an operand of."""
+    match term:
+        case Literal(value):
+            text = str(value).lower()
+            return f"({text})" if text.startswith("-") and around else text
+        case Access(variable, subscripts):
+            return (
+                f"{variable.name}({','.join(map(_subscript_text, subscripts))})"
+                if subscripts
+                else variable.name
+            )
+        case IndexValue(subscript):
+            return _subscript_text(subscript) if subscript.alone else f"({_subscript_text(subscript)})"
+        case ExtentValue(extent):
+            return _extent_text(extent)
+        case Reduce(operator, bound, body):
+            return f"{OPERATORS[operator].reduction}({', '.join(index.name for index in bound)}, {term_text(body)})"
+        case _:
+            assert isinstance(term, Apply)
+            return _operator_text(term, around)
+
+
+def _operator_text(term: Apply, around: int) -> str:
+    symbol, own = OPERATORS[term.operator].symbol, _PRECEDENCE.get(term.operator, _COMPARISON)
+    first, *rest = term.operands
+    if symbol is None:
+        return f"{term.dtype if term.operator == 'cast' else term.operator}({', '.join(map(term_text, term.operands))})"
+    if not rest:
+        text = f"{symbol}{' ' * symbol.isalpha()}{term_text(first, own)}"
+    else:
+        text = term_text(first, own - (term.operator in ("add", "mul", "div")))
+        for operand in rest:
+            is_subtracted = (
+                term.operator == "add" and isinstance(operand, Apply) and operand.operator == "neg"
+            )
+            text += (
+                f" - {term_text(operand.children[0], own)}"
+                if is_subtracted
+                else f" {symbol} {term_text(operand, own)}"
+            )
+    return f"({text})" if own <= around else text
+
+
+def _subscript_text(subscript: Subscript) -> str:
+    parts = [
+        f"{factor:+}*{index.name}" if abs(factor) != 1 else f"{factor:+}"[0] + index.name
+        for index, factor in subscript.coefficients
+    ]
+    return (
+        "".join(parts) + (f"{subscript.constant:+}" if subscript.constant or not parts else "")
+    ).removeprefix("+")
+
+
+def _extent_text(extent: Extent) -> str:
+    if isinstance(extent, int | Axis):
+        return str(extent) if isinstance(extent, int) else f"extent({extent.tensor}, {extent.dimension})"
+    return f"{extent.operator}({_extent_text(extent.left)}, {_extent_text(extent.right)})"

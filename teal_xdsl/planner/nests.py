@@ -1,0 +1,287 @@
+"""The cost of one statement's loops, and the search for their best order.
+
+Costs are rough nanoseconds on one core. They need only rank plans, and most of all tell n from n squared.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from teal_xdsl.model.assembly import fits_workspace, unsorted_levels
+from teal_xdsl.model.support import Masked
+from teal_xdsl.model.terms import Access, Index, Reduce, Statement, Term, read
+from teal_xdsl.planner.estimates import (
+    EVERYWHERE,
+    Comparison,
+    Estimates,
+    Pattern,
+    intersection,
+    leaves,
+    pattern_of,
+    required,
+    without,
+)
+from teal_xdsl.planner.naming import outer_reductions
+from teal_xdsl.planner.orders import (
+    Order,
+    follow_storage,
+    is_contiguous,
+    is_walkable,
+    rearrangements,
+    stored_order,
+)
+
+_NEST = 300
+_LOOP_START = 2
+_READ = 0.4
+_STRIDED_READ = 3
+_MERGE_STEP = 3
+_SEARCH = 15
+_DENSE_ENTRY = 0.6
+_APPEND, _ACCUMULATE, _SORT = 3, 4, 30
+_TRANSPOSE = 12
+_VECTOR_GAIN, _TILE_GAIN, _THREAD_GAIN = 4, 6, 1.5
+_CACHED_ENTRIES = 20_000
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The indices of a statement or a reduction, and what their loops compute."""
+
+    indices: Order
+    pattern: Pattern
+    accesses: tuple[Access, ...]
+    """Those that stand in no inner reduction."""
+    inner: tuple["Scope", ...]
+    free: frozenset[Index]
+
+    @property
+    def all_accesses(self) -> list[Access]:
+        return [*self.accesses, *(access for scope in self.inner for access in scope.all_accesses)]
+
+
+@dataclass(frozen=True)
+class Loops:
+    """A scope, with its loops in order."""
+
+    scope: Scope
+    outer: Order
+    order: Order
+    inner: tuple["Loops", ...]
+    work: float
+
+
+@dataclass(frozen=True)
+class Nest:
+    statement: Statement
+    loops: Loops
+    tile: Index | None
+    """A dimension of the target whose lanes stay in registers while the loops inside it run."""
+    transposed: frozenset[Access]
+    cost: float
+
+
+def scope_of(statement: Statement, estimates: Estimates) -> Scope:
+    def scope(indices: Order, body: Term, pattern: Pattern, free: frozenset[Index]) -> Scope:
+        inner = tuple(scope(r.bound, r.body, pattern_inside(r), r.indices) for r in outer_reductions(body))
+        return Scope(indices, pattern, _own_accesses(body), inner, free)
+
+    def pattern_inside(reduction: Reduce) -> Pattern:
+        body = estimates.support.of(reduction).value.children[0]
+        return pattern_of(body) if isinstance(body, Masked) else EVERYWHERE
+
+    body = statement.body
+    if isinstance(body, Reduce) and estimates.support.accumulates_in_place(statement):
+        return scope(statement.indices + body.bound, body.body, pattern_inside(body), frozenset())
+    masked = estimates.support.masked_body(statement)
+    return scope(
+        statement.indices, body, pattern_of(masked) if isinstance(masked, Masked) else EVERYWHERE, frozenset()
+    )
+
+
+def _own_accesses(term: Term) -> tuple[Access, ...]:
+    if isinstance(term, Access | Reduce):
+        return (term,) if isinstance(term, Access) and term.indices else ()
+    return tuple(dict.fromkeys(access for child in term.children for access in _own_accesses(child)))
+
+
+class NestPlanner:
+    def __init__(self, statement: Statement, estimates: Estimates, may_transpose: bool = True) -> None:
+        self.statement, self.estimates, self.may_transpose = statement, estimates, may_transpose
+        self.scope = scope_of(statement, estimates)
+        self.target = read(statement.target, statement.indices)
+        self.accesses = self.scope.all_accesses
+        self.sparse = [access for access in self.accesses if access.variable.type.is_sparse]
+
+    def natural_order(self) -> Order:
+        return follow_storage(self.scope.indices, [*self.accesses, self.target])
+
+    def best(self) -> Nest:
+        natural = self.natural_order()
+        stored = tuple(
+            self.statement.indices[each]
+            for each in dict.fromkeys(self.target.variable.type.format.dimensions)
+        )
+        by_target = stored + tuple(index for index in natural if index not in stored)
+        orders = dict.fromkeys([natural, by_target, *rearrangements(natural)])
+        return min(map(self.with_order, orders), key=lambda nest: nest.cost)
+
+    def with_order(self, order: Order) -> Nest:
+        options = [self.cost(order, transposes=self.may_transpose)]
+        if options[0].transposed:
+            options.append(self.cost(order, transposes=False))
+        return min(options, key=lambda nest: nest.cost)
+
+    def cost(self, order: Order, transposes: bool) -> Nest:
+        tile = self.tile_in(order)
+        loops = self.loops(self.scope, (), order, EVERYWHERE, tile, transposes)
+        transposed = frozenset(_conflicts(loops) if transposes else ())
+        cost = self.with_target(loops, tile) / (
+            _THREAD_GAIN if order and self.estimates.size(order[:1]) >= 8 else 1
+        )
+        cost += sum(self.estimates.entries(access.variable) * _TRANSPOSE + _NEST for access in transposed)
+        return Nest(self.statement, loops, tile, transposed, cost + _NEST)
+
+    def tile_in(self, order: Order) -> Index | None:
+        free = [index for index in order if index in self.statement.indices]
+        if not free or self.statement.target.type.is_sparse or self.estimates.size(free[-1:]) < 4:
+            return None
+        index, inside = free[-1], frozenset(order[: order.index(free[-1]) + 1])
+        has_loops = index != order[-1] or any(index in scope.free for scope in self.scope.inner)
+        readers = [access for access in (*self.accesses, self.target) if index in access.indices]
+        is_bound = any(
+            index in each.indices and not each.indices <= inside for each in _comparisons(self.scope)
+        )
+        is_dense = all(
+            not access.variable.type.is_sparse and is_contiguous(access, index) for access in readers
+        )
+        return index if has_loops and is_dense and not is_bound else None
+
+    def loops(
+        self, scope: Scope, outer: Order, order: Order, around: Pattern, tile: Index | None, transposes: bool
+    ) -> Loops:
+        estimates, path = self.estimates, outer + order
+        sparse = [access for access in scope.all_accesses if access.variable.type.is_sparse]
+        searched = frozenset(
+            () if transposes else (a for a in sparse if not is_walkable(a, _completed(path, a)))
+        )
+        pattern = intersection([around, without(scope.pattern, searched)])
+        work, visits = 0.0, estimates.visits(pattern, frozenset(outer))
+        for depth in range(len(outer), len(path)):
+            index, known = path[depth], frozenset(path[: depth + 1])
+            starts, visits = visits, estimates.visits(pattern, known)
+            walked = [access for access in sparse if index in access.indices and access not in searched]
+            steps = visits * (
+                1 + _MERGE_STEP * len(walked) * (len(walked) > 1 or not _guides(pattern, walked))
+            )
+            if len(guides := [access for access in walked if access in required(pattern)]) > 1:
+                lengths = (
+                    estimates.distinct(a, known)[0] / estimates.distinct(a, known - {index})[0]
+                    for a in guides
+                )
+                steps += starts * min(lengths) * _MERGE_STEP * len(guides)
+            reads = [
+                access for access in scope.accesses if index in access.indices and access.indices <= known
+            ]
+            steps += visits * sum(_SEARCH if a in searched else self.read_cost(a, index, tile) for a in reads)
+            if tile in known and tile is not None:
+                gain = min(_TILE_GAIN, estimates.size([tile]))
+                work += (steps + starts * _LOOP_START * (index != tile)) / gain + starts * _LOOP_START * (
+                    index == tile
+                )
+            else:
+                is_vector = (
+                    index == path[-1] and not walked and not any(index in each.free for each in scope.inner)
+                )
+                is_vector = is_vector and all(is_contiguous(access, index) for access in reads)
+                work += (
+                    steps / (min(_VECTOR_GAIN, estimates.size([index])) if is_vector else 1)
+                    + starts * _LOOP_START
+                )
+        inner = tuple(self.inner_loops(each, path, pattern, tile, transposes) for each in scope.inner)
+        return Loops(scope, outer, order, inner, work + sum(each.work for each in inner))
+
+    def inner_loops(
+        self, scope: Scope, path: Order, around: Pattern, tile: Index | None, transposes: bool
+    ) -> Loops:
+        """A reduction is hoisted to the innermost loop that it depends on."""
+        outer = path[: max((n + 1 for n, index in enumerate(path) if index in scope.free), default=0)]
+        return self.loops(
+            scope, outer, follow_storage(scope.indices, scope.all_accesses), around, tile, transposes
+        )
+
+    def read_cost(self, access: Access, index: Index, tile: Index | None) -> float:
+        if (
+            access.variable.type.is_sparse
+            or is_contiguous(access, index)
+            or self.estimates.entries(access.variable) < _CACHED_ENTRIES
+        ):
+            return _READ
+        if (
+            tile in access.indices and tile is not None
+        ):  # Each read brings whole cache lines, if not adjacent ones.
+            is_streamed = (
+                not self.sparse
+                and self.estimates.size([tile]) > 64
+                and access.indices >= set(self.scope.indices)
+            )
+            return _STRIDED_READ if is_streamed else _READ
+        return _STRIDED_READ
+
+    def with_target(self, loops: Loops, tile: Index | None) -> float:
+        """The work of the loops, and of writing the target."""
+        estimates, indices, type = self.estimates, self.statement.indices, self.statement.target.type
+        order = written_order(loops.order, indices)
+        if not type.is_sparse:
+            is_vector = (
+                order
+                and is_contiguous(self.target, order[-1])
+                and not any(order[-1] in a.indices for a in self.sparse)
+            )
+            each = (
+                self.read_cost(self.target, order[-1], None) * 2 / (_VECTOR_GAIN if is_vector else 1)
+                if order
+                else 0
+            )
+            return (
+                loops.work
+                + estimates.visits(self.scope.pattern, frozenset(order)) * each
+                + estimates.size(indices) * _DENSE_ENTRY
+            )
+        dimensions = [indices.index(index) if index in indices else None for index in order]
+        each = _APPEND
+        if unsorted_levels(type.format, dimensions):
+            each = _ACCUMULATE if fits_workspace(type.format, dimensions, False) else _SORT
+        return 2 * loops.work + estimates.survivors(self.scope.pattern, frozenset(order)) * each
+
+
+def written_order(order: Order, indices: Sequence[Index]) -> Order:
+    """The loops around the update of the target. Reductions inside them all accumulate in a register."""
+    return order[: max((n + 1 for n, index in enumerate(order) if index in indices), default=0)]
+
+
+def _guides(pattern: Pattern, walked: Sequence[Access]) -> bool:
+    return all(access in required(pattern) for access in walked)
+
+
+def _completed(path: Order, access: Access) -> Order:
+    """With the indices of inner reductions, which are taken to come in the access's own order."""
+    return path + tuple(index for index in stored_order(access) if index not in path)
+
+
+def paths(loops: Loops) -> list[tuple[Access, Order]]:
+    """Each access, with the loops around it."""
+    own = [(access, loops.outer + loops.order) for access in loops.scope.accesses]
+    return own + [pair for inner in loops.inner for pair in paths(inner)]
+
+
+def _conflicts(loops: Loops) -> list[Access]:
+    return [
+        access
+        for access, path in paths(loops)
+        if access.variable.type.is_sparse and not is_walkable(access, path)
+    ]
+
+
+def _comparisons(scope: Scope) -> list[Comparison]:
+    own = [leaf for leaf in leaves(scope.pattern) if isinstance(leaf, Comparison)]
+    return own + [each for inner in scope.inner for each in _comparisons(inner)]

@@ -1,0 +1,72 @@
+"""Loop orders, and how they agree with the order in which tensors are stored."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise, permutations
+
+from teal_xdsl.model.formats import LevelKind
+from teal_xdsl.model.terms import Access, Index
+
+Order = tuple[Index, ...]
+
+
+def stored_order(access: Access) -> Order:
+    """The indices of the levels, from the top."""
+    dimensions = access.variable.type.format.dimensions
+    return tuple(dict.fromkeys(index for each in dimensions for index in access.subscripts[each].indices))
+
+
+def follow_storage(indices: Sequence[Index], accesses: Iterable[Access]) -> Order:
+    """An order that agrees with as many accesses as it can, the sparse ones first, and otherwise with `indices`."""
+    before: dict[Index, set[Index]] = {index: set() for index in indices}
+    for access in sorted(accesses, key=lambda each: not each.variable.type.is_sparse):
+        stored = stored_order(access)
+        for outer, inner in pairwise(stored):
+            before.setdefault(outer, set())
+            before.setdefault(inner, set())
+            if inner not in before[outer] and outer not in before[inner]:
+                for index, earlier in before.items():
+                    if index == inner or inner in earlier:
+                        earlier |= {outer, *before[outer]}
+    order: list[Index] = []
+    while left := [index for index in indices if index not in order]:
+        order.append(next(index for index in left if not before[index].intersection(left)))
+    return tuple(order)
+
+
+def is_walkable(access: Access, order: Sequence[Index]) -> bool:
+    """Whether each sparse level is reached before the loop that picks its coordinate."""
+    depth = {index: n for n, index in enumerate(order)}
+    reached = -1
+    for level in access.variable.type.format.levels:
+        own = max((depth[index] for index in access.subscripts[level.dimension].indices), default=-1)
+        if level.kind is not LevelKind.DENSE and 0 <= own < reached:
+            return False
+        reached = max(reached, own)
+    return True
+
+
+def dimensions_in(order: Sequence[Index], access: Access) -> tuple[int, ...]:
+    """The order of dimensions in which a copy would be walkable."""
+    depth = {index: n for n, index in enumerate(order)}
+    deepest = [
+        max((depth[index] for index in subscript.indices), default=-1) for subscript in access.subscripts
+    ]
+    return tuple(sorted(range(len(deepest)), key=deepest.__getitem__))
+
+
+def is_contiguous(access: Access, index: Index) -> bool:
+    """Whether successive values of the index read neighbouring entries of a dense tensor."""
+    *others, last = (access.subscripts[each] for each in access.variable.type.format.dimensions)
+    return (index, 1) in last.coefficients and not any(index in other.indices for other in others)
+
+
+def rearrangements(order: Order) -> Iterator[Order]:
+    """All orders of a few loops; of more, those that move one loop to either end or past a neighbour."""
+    if len(order) <= 4:
+        yield from permutations(order)
+        return
+    yield order
+    for place, index in enumerate(order if len(order) <= 8 else ()):
+        rest = order[:place] + order[place + 1 :]
+        for to in {0, place + 1, len(rest) - 1, len(rest)}:
+            yield (*rest[:to], index, *rest[to:])

@@ -1,0 +1,156 @@
+"""Decide which inner reductions of a statement to compute beforehand, as temporaries, and in what format.
+
+A reduction left in place costs no memory and is spared by the masks around it. A temporary is computed just
+once, and its loops can take any order.
+"""
+
+from dataclasses import dataclass, replace
+
+from teal_xdsl.model.formats import Format
+from teal_xdsl.model.tensor_type import TensorType
+from teal_xdsl.model.terms import Index, Literal, Reduce, Statement, Term, Variable, read
+from teal_xdsl.planner.algebra import Factorizer
+from teal_xdsl.planner.estimates import Estimates
+from teal_xdsl.planner.naming import free_indices, outer_reductions, with_own_indices, with_parts
+from teal_xdsl.planner.nests import NestPlanner
+from teal_xdsl.planner.orders import follow_storage
+from teal_xdsl.planner.unstored import count_unstored
+
+_DENSE_ABOVE = 1 / 8
+_ALWAYS_DENSE_UP_TO = 64
+_DENSE_LEVEL_WITHIN = 8
+_MOST_CHOICES = 4
+UNNAMED = "#T"
+
+
+@dataclass(frozen=True)
+class Route:
+    """Statements of one nest each, which end in the one that was asked for."""
+
+    statements: tuple[Statement, ...]
+    cost: float
+
+
+def sparse_format(dimensions: tuple[int, ...], first_extent: float, entries: float) -> Format:
+    """A dense first level is quicker to enter, as long as it is not much longer than the entries."""
+    has_dense_level = len(dimensions) > 1 and first_extent <= _DENSE_LEVEL_WITHIN * entries
+    return Format.of("sd"[has_dense_level] + "s" * (len(dimensions) - 1), dimensions)
+
+
+class StatementPlanner:
+    def __init__(self, estimates: Estimates, index_bits: int) -> None:
+        self.estimates, self.index_bits = estimates, index_bits
+        self._routes: dict[Statement, Route] = {}
+        self._temporaries: dict[tuple[Term, bool], Statement] = {}
+
+    def stored(
+        self, name: str, indices: tuple[Index, ...], body: Term, *, is_dense: bool = False
+    ) -> Statement:
+        """A statement whose target has the format that suits its estimated density."""
+        estimates, support = self.estimates, self.estimates.support.of(body)
+        dimensions = tuple(map(indices.index, follow_storage(indices, body.accesses)))
+        type = TensorType(body.dtype, Format.of("d" * len(indices), dimensions))
+        entries, size = (
+            estimates.survivors(estimates.pattern(body), frozenset(indices)),
+            estimates.size(indices),
+        )
+        is_sparse = not is_dense and size > _ALWAYS_DENSE_UP_TO and entries < size * _DENSE_ABOVE
+        if (
+            is_sparse
+            and any(each.variable.type.is_sparse for each in body.accesses)
+            and isinstance(support.background, Literal)
+        ):
+            format = sparse_format(dimensions, estimates.size([indices[dimensions[0]]]), entries)
+            type = TensorType(body.dtype, format, support.background.value, self.index_bits, self.index_bits)
+        statement = Statement(
+            Variable(name, type, tuple(index.extent for index in indices)), indices, body, body.location
+        )
+        self.learn(statement)
+        return statement
+
+    def learn(self, statement: Statement) -> None:
+        self.estimates.support.record(statement)
+        if statement.target.type.is_sparse:
+            self.estimates.learn(statement.target, statement.indices, self.estimates.pattern(statement.body))
+
+    def plan(self, statement: Statement) -> Route:
+        """The cheaper of the statement as it is written and as it factorizes."""
+        if statement not in self._routes:
+            taken = {index.name for index in statement.indices}
+            written = with_own_indices(statement.body, taken)
+            factorized = Factorizer(self.estimates, taken).rewrite(written)
+            if factorized != written:
+                factorized = with_own_indices(factorized, {index.name for index in statement.indices})
+            routes = [
+                self.split(replace(statement, body=body)) for body in dict.fromkeys([factorized, written])
+            ]
+            self._routes[statement] = min(routes, key=lambda route: route.cost)
+        return self._routes[statement]
+
+    def split(self, statement: Statement) -> Route:
+        statement = replace(statement, body=count_unstored(statement.body, self.estimates.support))
+        body, scope = statement.body, frozenset(statement.indices)
+        is_in_place = isinstance(body, Reduce) and self.estimates.support.accumulates_in_place(statement)
+        if isinstance(body, Reduce) and is_in_place:
+            body, scope = body.body, scope | set(body.bound)
+        inner = outer_reductions(body)
+
+        def route(stored: frozenset[Reduce]) -> Route:
+            return self.with_temporaries(
+                statement,
+                [r for each in inner for r in ([each] if each in stored else _repeated_inside(each, scope))],
+            )
+
+        # A scalar gets a nest of its own, so that it can run in parallel.
+        scalars, everything = frozenset(each for each in inner if not each.indices), frozenset(inner)
+        routes = {stored: route(stored) for stored in dict.fromkeys([scalars, everything])}
+        for each in [each for each in inner if each.indices][:_MOST_CHOICES] if len(inner) > 1 else ():
+            flipped = min(routes, key=lambda stored: routes[stored].cost) ^ {each}
+            routes[flipped] = routes.get(flipped) or route(flipped)
+        options = list(routes.values())
+        # A sparse target that is nearly full is best accumulated densely, and compressed afterwards.
+        is_small = self.estimates.size(statement.indices) < min(option.cost for option in options)
+        if isinstance(statement.body, Reduce) and statement.target.type.is_sparse and is_small:
+            options.append(self.with_temporaries(statement, [statement.body], is_dense=True))
+        return min(options, key=lambda option: option.cost)
+
+    def with_temporaries(
+        self, statement: Statement, reductions: list[Reduce], is_dense: bool = False
+    ) -> Route:
+        if not reductions:
+            return Route((statement,), NestPlanner(statement, self.estimates).best().cost)
+        temporaries = {reduction: self.temporary(reduction, is_dense) for reduction in reductions}
+        before = [self.route_to(temporary) for temporary in temporaries.values()]
+        body = with_parts(
+            statement.body, {reduction: read(t.target, t.indices) for reduction, t in temporaries.items()}
+        )
+        # With its inner reductions stored, an outer one may now be able to count its unstored entries.
+        is_final = count_unstored(body, self.estimates.support) == body
+        last = (
+            self.with_temporaries(replace(statement, body=body), [])
+            if is_final
+            else self.split(replace(statement, body=body))
+        )
+        routes = [*before, last]
+        return Route(
+            tuple(dict.fromkeys(each for route in routes for each in route.statements)),
+            sum(route.cost for route in routes),
+        )
+
+    def temporary(self, reduction: Reduce, is_dense: bool) -> Statement:
+        if (key := (reduction, is_dense)) not in self._temporaries:
+            name = f"{UNNAMED}{len(self._temporaries)}"
+            self._temporaries[key] = self.stored(name, free_indices(reduction), reduction, is_dense=is_dense)
+        return self._temporaries[key]
+
+    def route_to(self, temporary: Statement) -> Route:
+        if temporary not in self._routes:
+            self._routes[temporary] = self.split(temporary)
+        return self._routes[temporary]
+
+
+def _repeated_inside(reduction: Reduce, scope: frozenset[Index]) -> list[Reduce]:
+    """The reductions inside one left in place that its loops would compute again and again."""
+    scope = (scope & reduction.indices) | set(reduction.bound)
+    inner = outer_reductions(reduction.body)
+    return [r for each in inner for r in (_repeated_inside(each, scope) if each.indices >= scope else [each])]

@@ -1,0 +1,156 @@
+"""The steps that make a nest's loops fast, once their order is chosen: vectors, unrolling, threads, workspaces.
+
+Each rule names only steps that are sure to apply.
+"""
+
+from dataclasses import dataclass
+from math import ceil
+
+from teal_xdsl.backend.target import Target
+from teal_xdsl.model.assembly import fits_workspace, unsorted_levels
+from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.terms import Access, Index, read
+from teal_xdsl.planner.estimates import Estimates, required
+from teal_xdsl.planner.nests import Loops, Nest, paths, written_order
+from teal_xdsl.planner.orders import is_contiguous, is_walkable
+
+_WORK_FOR_THREADS = 4000
+"""Below this no size in the plan's bucket would start a thread, so the code for it is left out."""
+_REGISTERS_PER_TILE = 8
+_ACCUMULATORS = 4
+"""Enough to hide the latency of an addition."""
+_GATHER_FROM_LENGTH = 6
+_DENSE_WORKSPACE_UP_TO = 2**26
+
+
+@dataclass
+class Tuner:
+    nest: Nest
+    estimates: Estimates
+    target: Target
+
+    @property
+    def lanes(self) -> int:
+        """Of the widest type in the nest."""
+        return self.target.vector_bits // max(term.dtype.bits for term in self.nest.statement.body.walk())
+
+    @property
+    def has_vectors(self) -> bool:
+        return all(term.dtype.kind != "c" for term in self.nest.statement.body.walk())
+
+    def extent(self, index: Index) -> float:
+        return self.estimates.size([index])
+
+    def vectorize(self) -> list[Step]:
+        if not self.has_vectors:
+            return []
+        if tile := self.nest.tile:
+            registers = min(_REGISTERS_PER_TILE, _power_of_two_above(self.extent(tile) / self.lanes))
+            return [Step("vectorize", (tile.name,), min(registers * self.lanes, 256))]
+        choices: dict[str, set[int | None]] = {}
+        for loops in _all_loops(self.nest.loops):
+            for index in loops.order:
+                choices.setdefault(index.name, set()).add(
+                    self.innermost_lanes(loops) if index == loops.order[-1] else None
+                )
+        return [
+            Step("vectorize", (name,), lanes)
+            for name, (lanes, *others) in choices.items()
+            if lanes and not others
+        ]
+
+    def innermost_lanes(self, loops: Loops) -> int | None:
+        statement, index, path = self.nest.statement, loops.order[-1], loops.outer + loops.order
+        if any(index in inner.scope.free for inner in loops.inner) or self.extent(index) < self.lanes / 2:
+            return None
+        is_written = index in statement.indices
+        if is_written and (
+            statement.target.type.is_sparse
+            or not is_contiguous(read(statement.target, statement.indices), index)
+        ):
+            return None
+        readers = [access for access in loops.scope.accesses if index in access.indices]
+        sparse = [access for access in readers if access.variable.type.is_sparse]
+        if not sparse:
+            if not all(is_contiguous(access, index) for access in readers):
+                return None
+            return self.lanes * (
+                _ACCUMULATORS if not is_written and self.extent(index) >= 8 * self.lanes else 1
+            )
+        if is_written or len(sparse) > 1 or not self.is_counted(sparse[0], loops):
+            return None
+        stored = (self.estimates.distinct(sparse[0], frozenset(each))[0] for each in (path, path[:-1]))
+        is_long = next(stored) / next(stored) >= _GATHER_FROM_LENGTH
+        return self.lanes if is_long and (self.target.has_fast_gather or readers == sparse) else None
+
+    def is_counted(self, access: Access, loops: Loops) -> bool:
+        """Whether the innermost loop simply runs along the positions of this access's last level."""
+        format, index = access.variable.type.format, loops.order[-1]
+        is_last = is_contiguous(access, index) and not format.stores_padding
+        return (
+            is_last
+            and access in required(loops.scope.pattern)
+            and is_walkable(access, loops.outer + loops.order)
+        )
+
+    def unroll(self, vectorized: list[Step]) -> list[Step]:
+        """Rows of a dense matrix that share a vector are run together, so that it is read once for several."""
+        loops = self.nest.loops
+        accesses = [access for access, _ in paths(loops)]
+        if len(loops.order) < 2 or loops.inner or self.nest.tile or not vectorized:
+            return []
+        *_, outer, inner = loops.order
+        is_shared = any(inner in access.indices and outer not in access.indices for access in accesses)
+        is_dense = (
+            not any(access.variable.type.is_sparse for access in accesses)
+            and not self.nest.statement.target.type.is_sparse
+        )
+        if is_shared and is_dense and inner not in self.nest.statement.indices and self.extent(outer) >= 16:
+            return [Step("unroll", (outer.name,), 4 if self.target.vector_registers >= 32 else 2)]
+        return []
+
+    def dimensions(self) -> list[int | None]:
+        indices = self.nest.statement.indices
+        return [
+            indices.index(each) if each in indices else None
+            for each in written_order(self.nest.loops.order, indices)
+        ]
+
+    def workspace(self) -> list[Step]:
+        statement = self.nest.statement
+        format = statement.target.type.format
+        if (
+            format.is_dense
+            or not unsorted_levels(format, self.dimensions())
+            or not fits_workspace(format, self.dimensions(), False)
+        ):
+            return []
+        extent = self.extent(statement.indices[format.dimensions[-1]])
+        if extent > min(_DENSE_WORKSPACE_UP_TO, max(4 * self.nest.loops.work, 2**12)):
+            return [Step("workspace", ("hashed",))]
+        # Each fiber scans the top of the bitmap, so that should be no longer than a fiber.
+        return [
+            Step("workspace", ("dense",), next(depth for depth in (1, 2, 3, 4) if extent <= 32 * 64**depth))
+        ]
+
+    def parallelize(self, name: str | None = None) -> list[Step]:
+        """`name` is the outermost loop's, if it was split."""
+        statement, order, work = self.nest.statement, self.nest.loops.order, self.nest.loops.work
+        if not order or work < _WORK_FOR_THREADS or self.extent(order[0]) < 2:
+            return []
+        format = statement.target.type.format
+        if not format.is_dense and unsorted_levels(format, self.dimensions()):
+            # Sorting is serial and takes most of the time; a workspace needs fibers of its own for each thread.
+            if not fits_workspace(format, self.dimensions(), True):
+                return []
+        elif order[0] not in statement.indices and self.estimates.size(statement.indices) > work:
+            return []
+        return [Step("parallelize", (name or order[0].name,))]
+
+
+def _all_loops(loops: Loops) -> list[Loops]:
+    return [loops, *(each for inner in loops.inner for each in _all_loops(inner))]
+
+
+def _power_of_two_above(number: float) -> int:
+    return 1 << max(ceil(number) - 1, 0).bit_length()
