@@ -53,8 +53,12 @@ def view_name(element: DType | str, rank: int) -> str:
 
 
 def memref_definition(element: DType | str, rank: int) -> str:
-    """MLIR's descriptor, and a function that makes one for a contiguous array."""
+    """MLIR's descriptor, and functions that make one for a contiguous array.
+
+    One function for both constant and mutable arrays would make GCC warn of a result's uninitialized memory.
+    """
     name, pointer = memref_name(element, rank), f"{element_type(element)} *"
+    view = view_name(element, rank)
     sizes = [f"size{n}" for n in range(rank)]
     strides = [" * ".join(sizes[n + 1 :]) or "1" for n in range(rank)]
     parameters = "".join(f", intptr_t {size}" for size in sizes)
@@ -69,9 +73,13 @@ typedef struct {name} {{
   intptr_t offset;{shape_fields}
 }} {name};
 
-static inline {name} {view_name(element, rank)}(const {pointer}data{parameters}) {{
-  {name} view = {{({pointer})data, ({pointer})data, 0{shape_values}}};
+static inline {name} {view}({pointer}data{parameters}) {{
+  {name} view = {{data, data, 0{shape_values}}};
   return view;
+}}
+
+static inline {name} {view}_const(const {pointer}data{parameters}) {{
+  return {view}({", ".join([f"({pointer})data", *sizes])});
 }}""",
     )
 

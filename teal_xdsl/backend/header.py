@@ -17,7 +17,8 @@ from teal_xdsl.model.signature import Parameter, Signature
 _SOURCE_LINES_SHOWN = 40
 _DENSE_LAYOUT = """Results are overwritten, and may not overlap operands. The caller allocates a dense result.
 The entry of a memref at (a, b, ...) is aligned[offset + a * strides[0] + b * strides[1] + ...], and its last
-stride must be 1. The teal_view functions describe an array in C's order."""
+stride must be 1. The teal_view functions describe an array in C's order; those that end in _const take an
+operand that is const."""
 _BLOCKED_LAYOUT = """The layout is blocked: a dense tensor of order N is a memref of rank 2 N, indexed by
 the blocks of its dimensions from the last to the first, and then likewise by the elements within a block. So
 x(i) is indexed (i block, i element), and A(i,j) is indexed (j block, i block, j element, i element)."""
@@ -91,7 +92,9 @@ def _sparse_operand(variable: str, parameter: Parameter) -> Argument:
         memref, view = memref_name(element, 1), f"{member}_{variable}"
         argument.definitions.append(c_types.memref_definition(element, 1))
         argument.raw_parameters.append(f"const {memref} *{view}")
-        argument.before.append(f"{memref} {view} = {view_name(element, 1)}({variable}->{member}, {length});")
+        argument.before.append(
+            f"{memref} {view} = {view_name(element, 1)}_const({variable}->{member}, {length});"
+        )
         argument.values.append(f"&{view}")
     return argument
 

@@ -4,7 +4,7 @@ import difflib
 import inspect
 import time
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
@@ -16,17 +16,13 @@ from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException
 
 from teal_xdsl.errors import TealError
 from teal_xdsl.ir.plugins import Plugins, foreign_traceback, is_from_plugin
+from teal_xdsl.passes.registry import PASSES
 
 PassTable = Mapping[str, Callable[[], type[ModulePass]]]
 
 
 def passes_by_origin(plugins: Plugins) -> dict[str, PassTable]:
     """Each name once: a plug-in's pass hides TEAL's, which hides xDSL's."""
-    try:
-        from teal_xdsl.passes.registry import PASSES
-    except ModuleNotFoundError:
-        PASSES = {}
-
     loaded = plugins.pass_factories()
     own = {name: factory for name, factory in PASSES.items() if name not in loaded}
     inherited = {name: factory for name, factory in get_all_passes().items() if name not in own | loaded}
@@ -62,10 +58,20 @@ def parse_passes(pipelines: Iterable[str], plugins: Plugins) -> list[ModulePass]
             hint = f"did you mean {likely[0]}?" if likely else "--list-passes shows them all"
             raise TealError(f"unknown pass {spec.name}; {hint}")
         try:
-            passes.append(table[spec.name]().from_spec(spec))
+            passes += _expanded(table[spec.name]().from_spec(spec))
         except ValueError as error:
             raise TealError(f"pass {spec}: {error}") from None
     return passes
+
+
+def _expanded(module_pass: ModulePass) -> Sequence[ModulePass]:
+    """A named pipeline as its passes, so that each is verified, timed and printed."""
+    from teal_xdsl.passes.pipelines import TealToAffine, TealToLLVM, passes_to
+
+    if not isinstance(module_pass, TealToAffine | TealToLLVM):
+        return [module_pass]
+    stage = "mlir-affine" if isinstance(module_pass, TealToAffine) else "mlir-llvm"
+    return passes_to(stage, module_pass.cpu, module_pass.threads)
 
 
 def apply_pass(module_pass: ModulePass, context: Context, module: ModuleOp) -> float:

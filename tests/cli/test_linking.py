@@ -1,5 +1,6 @@
 """C and C++ programs link tealc's objects, and print what NumPy computes."""
 
+import platform
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ pytestmark = [pytest.mark.cxx, pytest.mark.usefixtures("scratch")]
 MATVEC = "y(i) = A(i,j) * x(j)"
 A = np.array([[1.0, 0, 2, 0], [0, 0, 0, 0], [0, 3, 4, 5]])
 X = np.array([1.0, 10, 100, 1000])
+FOR_VALGRIND = "--cpu=x86-64-v2" if platform.machine() == "x86_64" else "--cpu=native"  # it lacks AVX-512
 PRELUDE = r"""
 #include <stdio.h>
 #define SHOW(array, count) for (intptr_t n = 0; n < (count); n++) printf("%.17g ", (double)(array)[n])
@@ -108,14 +110,17 @@ def test_a_dense_format_with_another_order_has_its_memref_in_that_order(program)
 @pytest.mark.parametrize("bits", [32, 64])
 def test_a_sparse_operand_is_a_struct_of_arrays(program, bits):
     program.add("f", MATVEC, "-f", "A:csr", f"--index-width={bits}")
-    body = "double y[3]; CHECK(teal_call_f(teal_view_f64_1d(y, 3), &A, teal_view_f64_1d(x, 4))); SHOW(y, 3);"
-    assert program.run(csr("A", A, bits) + array("double", "x", X) + body) == (A @ X).tolist()
+    body = """
+        double y[3];
+        CHECK(teal_call_f(teal_view_f64_1d(y, 3), &A, teal_view_f64_1d_const(x, 4)));
+        SHOW(y, 3);"""
+    assert program.run(csr("A", A, bits) + array("const double", "x", X) + body) == (A @ X).tolist()
 
 
 @pytest.mark.valgrind
 def test_a_sparse_result_feeds_the_next_kernel_and_is_freed_whole(program):
-    program.add("gram", "C(i,k) = A(j,i) * A(j,k)", "-f", "A:csr", "-f", "C:coo", "--cpu=generic")
-    program.add("compress", "D(i,j) = 2 * C(i,j)", "-f", "C:coo", "-f", "D:csr", "--cpu=generic")
+    program.add("gram", "C(i,k) = A(j,i) * A(j,k)", "-f", "A:csr", "-f", "C:coo", FOR_VALGRIND)
+    program.add("compress", "D(i,j) = 2 * C(i,j)", "-f", "C:coo", "-f", "D:csr", FOR_VALGRIND)
     body = """
         teal_coo2_f64_i32 C;
         teal_csr_f64_i32 D;

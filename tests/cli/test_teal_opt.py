@@ -97,6 +97,12 @@ def test_the_ir_and_the_time_are_shown_for_each_pass():
     assert re.findall(r"[0-9.]+ ms +(\w+)", done.err) == ["cse", "mark", "total"]
 
 
+def test_a_named_pipeline_is_timed_pass_by_pass():
+    ir = run("tealc", "-emit=mlir", "-", stdin="s = x(i)").out
+    done = run("teal-opt", "-p", "teal-to-llvm", "--time-passes", stdin=ir)
+    assert "llvm.func" in done.out and {"teal-to-loop", "lower-affine"} <= set(done.err.split())
+
+
 def test_locations_are_printed_on_request():
     assert "loc(" not in run("teal-opt", stdin=SQUARE).out
     assert 'loc("<stdin>":4:3)' in run("teal-opt", "--print-locations", stdin=SQUARE).out

@@ -31,7 +31,7 @@ def find_program(name):
 
 def run(name, *arguments, stdin="", status=0, in_process=True):
     """Run one command, and check its exit status unless that is None."""
-    arguments = [str(argument) for argument in arguments]
+    name, *arguments = map(str, [name, *arguments])
     if name.lower() == "filecheck":
         outcome = _call(importlib.import_module("filecheck.main").main, [name, *arguments], stdin)
     elif name in IN_PROCESS and in_process:
