@@ -40,7 +40,7 @@ def build_module(
     """The function takes the operands, then the extents that only the caller's results can tell."""
     inputs = [*(ir_type(operand.type) for operand in program.operands), *[INDEX] * len(signature.given_axes)]
     function = func.FuncOp(name, (inputs, [ir_type(result.type) for result in program.results]))
-    function.attributes[SIGNATURE_ATTRIBUTE] = StringAttr(signature.to_json())
+    function.attributes[SIGNATURE_ATTRIBUTE] = StringAttr(signature.to_text())
     if schedule:
         function.attributes[SCHEDULE_ATTRIBUTE] = StringAttr(schedule)
     if statistics:

@@ -1,14 +1,20 @@
 """Modules to and from MLIR's textual form."""
 
+import re
+from collections.abc import Container
+from contextlib import suppress
 from io import StringIO
+from itertools import chain, count
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import UNKNOWN_LOC, FileLineColLoc, IntAttr, ModuleOp, StringAttr
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError
+from xdsl.utils.mlir_lexer import MLIRTokenKind, StringLiteral
 
+from teal_xdsl.dialects.encoding import Encoding, EncodingAttr
 from teal_xdsl.errors import TealError
 from teal_xdsl.ir.context import make_context
 
@@ -38,6 +44,16 @@ class _LocatingParser(Parser):
             op.location = FileLineColLoc(self.filename, IntAttr(line), IntAttr(column))
         return op
 
+    def parse_optional_str_literal(self) -> str | None:
+        """xDSL prints what is not ASCII as escapes, and would read that back as bytes rather than text."""
+        token = self._current_token
+        if token.kind is MLIRTokenKind.BYTES_LIT and isinstance(token.span, StringLiteral):
+            with suppress(UnicodeDecodeError):
+                text = token.span.string_contents
+                self._consume_token()
+                return text
+        return super().parse_optional_str_literal()
+
     def _get_op_by_name(self, name: str) -> type[Operation]:
         try:
             return super()._get_op_by_name(name)
@@ -46,9 +62,21 @@ class _LocatingParser(Parser):
 
 
 class _Printer(Printer):
-    """Prints a location only at the end of its op. xDSL also prints one in the middle of `scf.while`."""
+    """Prints each encoding as an alias, such as `#csr`, which it collects in `aliases`."""
+
+    def __init__(self, stream: StringIO, locations: bool):
+        super().__init__(stream, print_debuginfo=locations)
+        self.aliases: dict[EncodingAttr, str] = {}
+
+    def print_attribute(self, attribute: Attribute) -> None:
+        if not isinstance(attribute, EncodingAttr):
+            return super().print_attribute(attribute)
+        if attribute not in self.aliases:
+            self.aliases[attribute] = _new_alias(attribute.data, self.aliases.values())
+        self.print_string(self.aliases[attribute])
 
     def print_operation_type(self, op: Operation) -> None:
+        """Without the location, which xDSL would print in the middle of `scf.while`."""
         self.print_function_type(op.operand_types, op.result_types)
 
     def print_op_with_default_format(self, op: Operation) -> None:
@@ -56,6 +84,13 @@ class _Printer(Printer):
         if self.print_debuginfo:
             self.print_string(" ")
             self.print_attribute(op.location)
+
+
+def _new_alias(encoding: Encoding, taken: Container[str]) -> str:
+    """After the format: `#csr`, `#bsr_2_2`. Other widths or another fill make `#csr_2`, `#csr_3`, ..."""
+    stem = "#" + "_".join(re.findall(r"\w+", str(encoding.format)))
+    names = chain([stem], (f"{stem}_{number}" for number in count(2)))
+    return next(name for name in names if name not in taken)
 
 
 def _error(text: str, filename: str, position: int, message: str) -> TealError:
@@ -102,5 +137,7 @@ def parse_module(text: str, filename: str = "<string>", context: Context | None 
 def print_module(module: ModuleOp, *, locations: bool = False) -> str:
     """The module's text. From the affine stage down, upstream's `mlir-opt` accepts it."""
     stream = StringIO()
-    _Printer(stream, print_debuginfo=locations).print_op(module)
-    return stream.getvalue() + "\n"
+    printer = _Printer(stream, locations)
+    printer.print_op(module)
+    definitions = "".join(f"{alias} = {encoding}\n" for encoding, alias in printer.aliases.items())
+    return f"{definitions}{stream.getvalue()}\n"

@@ -28,7 +28,7 @@ _FORMULAS: dict[type[Operation], str] = {
 
 def signature_of(function: func.FuncOp) -> Signature | None:
     text = function.attributes.get(SIGNATURE_ATTRIBUTE)
-    return Signature.from_json(text.data) if isinstance(text, StringAttr) else None
+    return Signature.from_text(text.data) if isinstance(text, StringAttr) else None
 
 
 def read_program(function: func.FuncOp) -> tuple[Program, Signature]:

@@ -9,6 +9,7 @@ user's steps. A function whose statements have steps is planned already.
 
 import json
 from dataclasses import dataclass
+from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects import func
@@ -84,14 +85,14 @@ class FollowPlan(RewritePattern):
         write_program(op, plan.program, signature.given_axes)
         for used in (SCHEDULE_ATTRIBUTE, STATISTICS_ATTRIBUTE, INDEX_WIDTH_ATTRIBUTE):
             op.attributes.pop(used, None)
-        op.attributes.setdefault(SIGNATURE_ATTRIBUTE, StringAttr(signature.to_json()))
+        op.attributes.setdefault(SIGNATURE_ATTRIBUTE, StringAttr(signature.to_text()))
         rewriter.notify_op_modified(op)
 
 
 def _statistics_of(function: func.FuncOp, program: Program) -> dict[str, Statistics]:
     text = function.attributes.get(STATISTICS_ATTRIBUTE)
     try:
-        table = json.loads(text.data) if isinstance(text, StringAttr) else {}
+        table: dict[str, list[list[Any]]] = json.loads(text.data) if isinstance(text, StringAttr) else {}
         known = {
             name: Statistics(*(tuple(+number for number in part) for part in entry))
             for name, entry in table.items()
