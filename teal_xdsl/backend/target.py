@@ -38,14 +38,17 @@ class Target:
 
     @property
     def has_fast_gather(self) -> bool:
-        """Whether a gather beats scalar loads: on Intel from Skylake on, and not on AMD."""
-        is_amd, is_recent = self.has("sse4a"), self.has("clflushopt") or self.has("avx512f")
-        return self.has("avx2") and is_recent and not is_amd
+        """Whether a gather beats scalar loads: on Intel from Alder Lake and Sapphire Rapids on.
+
+        AMD's never did, and on earlier Intel cores the microcode that mends "Downfall" slows it severalfold.
+        """
+        return self.has("avx2") and self.has("serialize") and not self.has("sse4a")
 
     @property
     def llvm_features(self) -> str:
         """`features`, with the tuning flags that make LLVM agree with the properties above."""
-        return self.features + (",+fast-gather" if self.has_fast_gather else "")
+        tuning = ",+fast-gather" if self.has_fast_gather else ",+prefer-no-gather" if self.has("avx2") else ""
+        return self.features + tuning
 
     @property
     def _is_arm(self) -> bool:
@@ -59,12 +62,13 @@ _AVX512 = f"{_AVX2},+avx512f"
 _CPUS_BY_FEATURES = {
     "+sse2": "x86-64 x86-64-v2 core2 nehalem westmere silvermont goldmont tremont",
     "+avx": "sandybridge ivybridge",
-    _AVX2: "x86-64-v3 haswell broadwell",
-    f"{_AVX2},+clflushopt": "skylake alderlake raptorlake meteorlake arrowlake lunarlake sierraforest",
+    _AVX2: "x86-64-v3 haswell broadwell skylake",
+    f"{_AVX2},+serialize": "alderlake raptorlake meteorlake arrowlake lunarlake sierraforest",
     f"{_AVX2},+sse4a": "znver1 znver2 znver3",
     f"{_AVX512},+sse4a": "znver4 znver5",
     _AVX512: "x86-64-v4 skylake-avx512 cascadelake cooperlake icelake-client icelake-server tigerlake "
-    "rocketlake sapphirerapids emeraldrapids graniterapids",
+    "rocketlake",
+    f"{_AVX512},+serialize": "sapphirerapids emeraldrapids graniterapids",
 }
 CPUS = {cpu: features for features, cpus in _CPUS_BY_FEATURES.items() for cpu in cpus.split()}
 

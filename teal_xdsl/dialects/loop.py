@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
+from xdsl.dialects.arith import boolLike
 from xdsl.dialects.builtin import (
     IndexType,
     IntAttr,
@@ -11,6 +12,7 @@ from xdsl.dialects.builtin import (
     StringAttr,
     TensorType,
     UnitAttr,
+    VectorType,
     i1,
 )
 from xdsl.ir import Attribute, Block, Dialect, Region, SSAValue
@@ -30,6 +32,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect, NoTerminator, Pure
 from xdsl.utils.hints import isa
+from xdsl.utils.type import get_element_type_or_self
 
 from teal_xdsl.dialects import syntax
 from teal_xdsl.dialects.sparse_tensor import PositionType, SpaceType
@@ -134,11 +137,11 @@ class ForOp(IRDLOperation):
         def parse_binding(type: Attribute) -> tuple[Parser.Argument, SSAValue]:
             argument = syntax.parse_argument(parser, type)
             parser.parse_punctuation("=")
-            return argument, parser.parse_operand()
+            return argument, syntax.parse_value(parser)
 
         label, (counter, start) = parser.parse_str_literal(), parse_binding(IndexType())
         parser.parse_keyword("to")
-        stop = parser.parse_operand()
+        stop = syntax.parse_value(parser)
         step = parser.parse_integer() if parser.parse_optional_keyword("step") else 1
         space = syntax.parse_optional(parser, "in")
         walked: list[tuple[Parser.Argument, SSAValue]] = []
@@ -215,7 +218,7 @@ class BufferOp(IRDLOperation):
         label, target = parser.parse_str_literal(), parser.parse_argument(expect_type=False)
         extents = syntax.parse_values(parser)
         parser.parse_punctuation("=")
-        initial, result = parser.parse_operand(), syntax.parse_result_type(parser)
+        initial, result = syntax.parse_value(parser), syntax.parse_result_type(parser)
         body, attributes = syntax.parse_body(parser, [target.resolve(_updatable(result))])
         op = cls(label, extents, initial, result, body)
         op.attributes |= attributes
@@ -230,7 +233,8 @@ def _updatable(result: Attribute) -> Attribute:
 class UpdateOp(IRDLOperation):
     """Assigns a value to an entry of a buffer or a memref, or combines it with the entry.
 
-    Where the mask is false the update would change nothing, and may be left out.
+    Where the mask is false the update would change nothing, and may be left out. A vector updates
+    neighbouring entries of a memref, and then only in the lanes that the mask selects.
 
     loop.update add %partial[%i], %a if %stored
     """
@@ -240,7 +244,7 @@ class UpdateOp(IRDLOperation):
     target = operand_def(TensorType | MemRefType)
     subscripts = var_operand_def(IndexType)
     value = operand_def()
-    mask = opt_operand_def(i1)
+    mask = opt_operand_def(boolLike)
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
 
     def __init__(
@@ -258,7 +262,9 @@ class UpdateOp(IRDLOperation):
         type = self.target.type
         assert isa(type, TensorType) or isa(type, MemRefType)
         expect(len(self.subscripts) == type.get_num_dims(), f"expected {type.get_num_dims()} subscripts")
-        expect(self.value.type == type.element_type, f"expected a value of type {type.element_type}")
+        is_lanes = isa(type, MemRefType) and isa(self.value.type, VectorType) and self.subscripts
+        entry = get_element_type_or_self(self.value.type) if is_lanes else self.value.type
+        expect(entry == type.element_type, f"expected a value of type {type.element_type}")
 
     def print(self, printer: Printer) -> None:
         show(printer, f" {self.kind.data} ", self.target, "[", self.subscripts, "], ", self.value)
@@ -269,11 +275,11 @@ class UpdateOp(IRDLOperation):
     def parse(cls, parser: Parser) -> Self:
         kind, target, subscripts = (
             parser.parse_identifier(),
-            parser.parse_operand(),
+            syntax.parse_value(parser),
             syntax.parse_values(parser),
         )
         parser.parse_punctuation(",")
-        op = cls(kind, target, subscripts, parser.parse_operand(), syntax.parse_optional(parser, "if"))
+        op = cls(kind, target, subscripts, syntax.parse_value(parser), syntax.parse_optional(parser, "if"))
         op.attributes |= parser.parse_optional_attr_dict()
         return op
 
@@ -310,11 +316,11 @@ class ReadOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        source, subscripts = parser.parse_operand(), syntax.parse_values(parser)
+        source, subscripts = syntax.parse_value(parser), syntax.parse_values(parser)
         parser.parse_keyword("if")
-        condition = parser.parse_operand()
+        condition = syntax.parse_value(parser)
         parser.parse_keyword("else")
-        return cls(source, subscripts, condition, parser.parse_operand())
+        return cls(source, subscripts, condition, syntax.parse_value(parser))
 
 
 @irdl_op_definition
@@ -361,7 +367,7 @@ class ParallelOp(IRDLOperation):
         def parse_counter() -> tuple[Parser.Argument, SSAValue]:
             argument = syntax.parse_argument(parser)
             parser.parse_punctuation("<")
-            return argument, parser.parse_operand()
+            return argument, syntax.parse_value(parser)
 
         worker, workers = parse_counter()
         parser.parse_punctuation(",")
@@ -396,7 +402,7 @@ class CheckOp(_AtTopLevel):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        condition = parser.parse_operand()
+        condition = syntax.parse_value(parser)
         parser.parse_keyword("else")
         return cls(condition, parser.parse_integer())
 

@@ -80,9 +80,9 @@ class LocateOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        above = parser.parse_operand()
+        above = syntax.parse_value(parser)
         with parser.in_square_brackets():
-            coordinate = parser.parse_operand()
+            coordinate = syntax.parse_value(parser)
         return cls(above, coordinate, parser.parse_optional_keyword("checked") is not None)
 
 
@@ -121,6 +121,32 @@ class ValueOp(IRDLOperation):
 
 
 @irdl_op_definition
+class LengthOp(IRDLOperation):
+    """How many positions lie directly under a position, in a level that is not dense.
+
+    %count = sparse_tensor.length %row
+    """
+
+    name = "sparse_tensor.length"
+    above = operand_def(TensorType | PositionType)
+    result = result_def(IndexType)
+    traits = traits_def(Pure())
+
+    def __init__(self, above: SSAValue):
+        super().__init__(operands=[above], result_types=[IndexType()])
+
+    def verify_(self) -> None:
+        _expect_sparse(self.above)
+
+    def print(self, printer: Printer) -> None:
+        show(printer, " ", self.above)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        return cls(syntax.parse_value(parser))
+
+
+@irdl_op_definition
 class FiberOp(IRDLOperation):
     """The numbers `t` for which `scale * t + offset` is stored under a position. It is empty under an absent one.
 
@@ -148,9 +174,9 @@ class FiberOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        above, _, scale = parser.parse_operand(), parser.parse_keyword("scale"), parser.parse_integer()
+        above, _, scale = syntax.parse_value(parser), parser.parse_keyword("scale"), parser.parse_integer()
         parser.parse_keyword("offset")
-        return cls(above, scale, parser.parse_operand())
+        return cls(above, scale, syntax.parse_value(parser))
 
 
 @irdl_op_definition
@@ -231,9 +257,9 @@ class SplitOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        tensor, _, part = parser.parse_operand(), parser.parse_keyword("at"), parser.parse_operand()
+        tensor, _, part = syntax.parse_value(parser), parser.parse_keyword("at"), syntax.parse_value(parser)
         parser.parse_keyword("of")
-        return cls(tensor, part, parser.parse_operand())
+        return cls(tensor, part, syntax.parse_value(parser))
 
 
 @irdl_op_definition
@@ -263,7 +289,7 @@ class ArrayOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        tensor = parser.parse_operand()
+        tensor = syntax.parse_value(parser)
         with parser.in_square_brackets():
             number = parser.parse_integer(allow_negative=False)
         if number >= len(array_types(tensor.type)):
@@ -389,9 +415,9 @@ class AppendOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        target, subscripts = parser.parse_operand(), syntax.parse_values(parser)
+        target, subscripts = syntax.parse_value(parser), syntax.parse_values(parser)
         parser.parse_punctuation(",")
-        return cls(target, subscripts, parser.parse_operand())
+        return cls(target, subscripts, syntax.parse_value(parser))
 
 
 @irdl_op_definition
@@ -432,7 +458,7 @@ class WorkspaceOp(IRDLOperation):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         workspace, _ = syntax.parse_argument(parser, WorkspaceType()), parser.parse_keyword("for")
-        target, prefix = parser.parse_operand(), syntax.parse_values(parser)
+        target, prefix = syntax.parse_value(parser), syntax.parse_values(parser)
         parser.parse_keyword("depth")
         depth = parser.parse_integer()
         return cls(target, prefix, depth, syntax.parse_body(parser, [workspace])[0])
@@ -441,7 +467,7 @@ class WorkspaceOp(IRDLOperation):
 SparseTensor = Dialect(
     "sparse_tensor",
     [
-        *(LocateOp, StoredOp, ValueOp, FiberOp, WindowOp, UnionOp, IntersectOp, SplitOp),
+        *(LocateOp, StoredOp, ValueOp, LengthOp, FiberOp, WindowOp, UnionOp, IntersectOp, SplitOp),
         *(ArrayOp, PackOp, AssembleOp, AppendOp, WorkspaceOp),
     ],
     [EncodingAttr, PositionType, SpaceType, WorkspaceType],

@@ -33,12 +33,21 @@ def show_body(printer: Printer, op: Operation) -> None:
     printer.print_region(op.regions[0], print_entry_block_args=False, print_empty_block=False)
 
 
+def parse_value(parser: Parser) -> SSAValue:
+    """A value that is defined above, so that the syntax need not repeat its type."""
+    operand = parser.parse_unresolved_operand()
+    defined = parser.ssa_values.get(operand.operand_name, ())
+    if operand.index >= len(defined):
+        parser.raise_error(f"%{operand.operand_name} is not defined before this use", operand.span)
+    return defined[operand.index]
+
+
 def parse_values(parser: Parser, brackets: Parser.Delimiter = Parser.Delimiter.SQUARE) -> list[SSAValue]:
-    return parser.parse_comma_separated_list(brackets, parser.parse_operand)
+    return parser.parse_comma_separated_list(brackets, lambda: parse_value(parser))
 
 
 def parse_optional(parser: Parser, keyword: str) -> SSAValue | None:
-    return parser.parse_operand() if parser.parse_optional_keyword(keyword) else None
+    return parse_value(parser) if parser.parse_optional_keyword(keyword) else None
 
 
 def parse_result_type(parser: Parser) -> Attribute:

@@ -59,7 +59,7 @@ class ExtentOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        tensor = parser.parse_operand()
+        tensor = syntax.parse_value(parser)
         with parser.in_square_brackets():
             return cls(tensor, parser.parse_integer())
 
@@ -87,9 +87,9 @@ class RequireOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        relation, left = parser.parse_identifier(), parser.parse_operand()
+        relation, left = parser.parse_identifier(), syntax.parse_value(parser)
         parser.parse_punctuation(",")
-        return cls(relation, left, parser.parse_operand())
+        return cls(relation, left, syntax.parse_value(parser))
 
 
 @irdl_op_definition
@@ -170,7 +170,7 @@ class AccessOp(IRDLOperation):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         operands = [
-            parser.parse_operand(),
+            syntax.parse_value(parser),
             syntax.parse_values(parser),
             syntax.parse_optional(parser, "outside"),
         ]
@@ -243,7 +243,7 @@ class PresentOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        return cls(parser.parse_operand())
+        return cls(syntax.parse_value(parser))
 
 
 @irdl_op_definition
@@ -278,7 +278,7 @@ class YieldOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        value, mask = parser.parse_operand(), syntax.parse_optional(parser, "if")
+        value, mask = syntax.parse_value(parser), syntax.parse_optional(parser, "if")
         return cls(value, mask, syntax.parse_optional(parser, "else"))
 
 
@@ -333,7 +333,7 @@ class IndexedOp(IRDLOperation):
         def parse_index() -> tuple[str, Parser.Argument, SSAValue]:
             name, argument = parser.parse_str_literal(), syntax.parse_argument(parser)
             parser.parse_punctuation("<")
-            return name, argument, parser.parse_operand()
+            return name, argument, syntax.parse_value(parser)
 
         label = parser.parse_str_literal()
         indices = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parse_index)

@@ -159,14 +159,14 @@ class Builder:
 
     def div(self, left: Operand, right: Operand) -> SSAValue:
         """For operands that are not negative."""
-        return self._binary(arith.DivUIOp, operator.floordiv, left, right, unit=1)
+        return self._binary(arith.DivUIOp, int.__floordiv__, left, right, unit=1)
 
     def rem(self, left: Operand, right: Operand) -> SSAValue:
         """For operands that are not negative."""
         return self._binary(arith.RemUIOp, operator.mod, left, right)
 
     def floordiv(self, left: Operand, right: Operand) -> SSAValue:
-        return self._binary(arith.FloorDivSIOp, operator.floordiv, left, right, unit=1)
+        return self._binary(arith.FloorDivSIOp, int.__floordiv__, left, right, unit=1)
 
     def ceildiv(self, left: Operand, right: Operand) -> SSAValue:
         return self._binary(arith.CeilDivSIOp, lambda a, b: -(-a // b), left, right, unit=1)
@@ -202,7 +202,7 @@ class Builder:
         return result or self.constant(unit, i1)
 
     def negate(self, condition: SSAValue) -> SSAValue:
-        return self._binary(arith.XOrIOp, operator.xor, condition, 1)
+        return self._binary(arith.XOrIOp, int.__xor__, condition, 1)
 
     def select(self, condition: SSAValue, if_true: Operand, if_false: Operand) -> SSAValue:
         if_true, if_false = self._pair(if_true, if_false)
@@ -269,10 +269,10 @@ class Builder:
         for region, side in zip(sides.regions, (if_true, if_false), strict=True):
             with self.at(InsertPoint.at_end(region.block)):
                 types = list(self.insert(scf.YieldOp(side())).operand_types)
-        regions = [sides.detach_region(region) for region in sides.regions]
+        first, second = (sides.detach_region(region) for region in list(sides.regions))
         sides.detach()
         sides.erase()
-        return self.value(scf.IfOp(condition, types, *regions))
+        return self.value(scf.IfOp(condition, types, first, second))
 
     @contextmanager
     def repeat(self) -> Generator[Callable[[SSAValue], None]]:

@@ -13,7 +13,7 @@ fibers, the coordinates may descend only where a fiber starts.
 from collections.abc import Callable
 from functools import partial
 
-from xdsl.dialects import arith, func, scf
+from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     IntegerType,
@@ -28,7 +28,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Block, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from teal_xdsl.dialects import vector
+from teal_xdsl.dialects import arith, vector
 from teal_xdsl.ir.builder import INDEX, Builder, element_type
 
 _LANES = 16
@@ -138,4 +138,4 @@ class _Matrix:
 
     def _splat(self, index: SSAValue, like: SSAValue) -> SSAValue:
         narrow = self.build.index_cast(index, element_type(like.type))
-        return self.build.value(vector.BroadcastOp(narrow, like.type))
+        return self.build.value(vector.BroadcastOp(narrow, SSAValue.get(like, type=VectorType).type))

@@ -7,11 +7,13 @@ from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import InsertPoint
 
+Patterns = Mapping[type[Operation], Callable[..., None]]
+
 
 class ByType(RewritePattern):
     """Many patterns in one, chosen by a look-up of the op's type rather than by trying each."""
 
-    def __init__(self, patterns: Mapping[type[Operation], Callable[..., None]]) -> None:
+    def __init__(self, patterns: Patterns) -> None:
         self.patterns = patterns
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter) -> None:

@@ -30,7 +30,7 @@ ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "add": operator.add,
     "sub": operator.sub,
     "mul": operator.mul,
-    "floordiv": operator.floordiv,
+    "floordiv": int.__floordiv__,
     "min": min,
     "max": max,
 }

@@ -81,7 +81,7 @@ _TABLE = [
     Operator("ne", 2, np.not_equal, "!=", is_predicate=True),
     Operator("isnan", 1, np.isnan, is_predicate=True),
     Operator("where", 3, np.where),
-    Operator("cast", 1, lambda value: value),
+    Operator("cast", 1, np.asarray),
     Operator("atan2", 2, np.atan2),
     Operator("fmod", 2, np.fmod),
     *(

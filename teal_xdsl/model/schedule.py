@@ -15,6 +15,7 @@ _FORMS = {
     "split": ("nnn#", 2**31, "split(LOOP, OUTER, INNER, SIZE)"),
     "unroll": ("n#", 64, "unroll(LOOP, FACTOR)"),
     "vectorize": ("n#?", 256, "vectorize(LOOP) or vectorize(LOOP, LANES)"),
+    "prefetch": ("n#", 4096, "prefetch(LOOP, DISTANCE)"),
     "parallelize": ("n", 0, "parallelize(LOOP)"),
     "stage": ("nn", 0, "stage(TENSOR, LOOP)"),
     "fuse": ("nn", 0, "fuse(TEMPORARY, LOOP)"),

@@ -125,10 +125,9 @@ class SupportAnalysis:
     def record(self, statement: Statement) -> None:
         support = self.of(statement.body)
         if support.is_sparse and not support.background.accesses:
-            known = isinstance(support.background, Literal)
-            self.backgrounds[statement.target] = (
-                support.background if known else Literal(0, support.value.dtype)
-            )
+            background = support.background
+            known = background if isinstance(background, Literal) else Literal(0, background.dtype)
+            self.backgrounds[statement.target] = known
 
     def masked_body(self, statement: Statement) -> Term:
         """The body, with the mask of the entries that the target must receive."""

@@ -106,8 +106,9 @@ class _TensorsToMemory(ByType):
                     entries.update_entry(build, "or", flag, [], update.mask or build.all())
             rewriter.erase(update)
         build.inline(op.body.block, [op.target])
-        for asker in askers if flag else ():
-            rewriter.replace(asker, [], [entries.read_entry(build, flag, [], DType.BOOL)])
+        if flag:
+            for asker in askers:
+                rewriter.replace(asker, [], [entries.read_entry(build, flag, [], DType.BOOL)])
         if type.order:
             self.memory[op.result] = Memory(op.extents, [array])
         else:

@@ -6,7 +6,7 @@ What does not depend on the loop's counter is *uniform*, and is done once for al
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
-from teal_xdsl.dialects import loop, memref
+from teal_xdsl.dialects import loop, memref, vector
 from teal_xdsl.ir.analysis import is_defined_in
 from teal_xdsl.ir.builder import Builder
 
@@ -36,9 +36,12 @@ def obstacle(header: loop.ForOp, varying: set[SSAValue]) -> str | None:
             op.operands
         ):
             return "the loops or tests inside it differ from one iteration to the next"
+        if isinstance(op, vector.ScatterOp):
+            return "it scatters"
         if isinstance(op, loop.ParallelOp):
             return "a loop inside it is parallel"
-        if (memory := written_memory(op)) in varying and not isinstance(memory.owner, memref.AllocaOp):
+        memory = written_memory(op)
+        if memory and memory in varying and not isinstance(memory.owner, memref.AllocaOp):
             return "each iteration fills scratch memory"
         if isinstance(op, memref.StoreOp) and not is_defined_in(op.memref, header):
             return "its iterations append to a sparse result, one after another"

@@ -10,19 +10,22 @@ from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects import func, scf
-from xdsl.dialects.builtin import AffineMapAttr, ModuleOp, i64
+from xdsl.dialects.builtin import AffineMapAttr, ModuleOp, VectorType, i64
 from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineExpr, AffineMap
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
+from xdsl.utils.hints import isa
 
 from teal_xdsl.backend.target import target_for
-from teal_xdsl.dialects import affine, arith, loop, memref
+from teal_xdsl.dialects import affine, arith, loop, memref, vector
+from teal_xdsl.dialects.types import array_type
 from teal_xdsl.ir.analysis import ancestors, erase_unused, is_top_level, linear_form
 from teal_xdsl.ir.builder import INDEX, Builder
-from teal_xdsl.ir.rewriting import ByType, apply_patterns
+from teal_xdsl.ir.rewriting import ByType, Patterns, apply_patterns
 from teal_xdsl.passes import updates
+from teal_xdsl.passes.entries import before_loops
 
 
 def as_affine(values: Sequence[SSAValue]) -> tuple[list[SSAValue], AffineMapAttr] | None:
@@ -81,6 +84,10 @@ def lower_load(op: memref.LoadOp, rewriter: PatternRewriter) -> None:
 
 
 def lower_update(has_fma: bool, op: loop.UpdateOp, rewriter: PatternRewriter) -> None:
+    if op.subscripts and isa(op.value.type, VectorType):
+        _update_lanes(Builder(rewriter), op, op.value.type, has_fma)
+        rewriter.erase(op)
+        return
     build, value, address = Builder(rewriter), op.value, _affine_address(op, op.subscripts)
     if op.kind.data != "assign":
         old = (
@@ -97,13 +104,32 @@ def lower_update(has_fma: bool, op: loop.UpdateOp, rewriter: PatternRewriter) ->
     )
 
 
+def _update_lanes(build: Builder, op: loop.UpdateOp, type: VectorType, has_fma: bool) -> None:
+    value, place = op.value, (op.target, op.subscripts)
+    if op.kind.data != "assign":
+        load = (
+            vector.MaskedLoadOp(*place, op.mask, build.constant(0, type), type)
+            if op.mask
+            else vector.LoadOp(*place, type)
+        )
+        value = updates.combine(build, op.kind.data, build.value(load), value, has_fma)
+    build.insert(vector.MaskedStoreOp(*place, op.mask, value) if op.mask else vector.StoreOp(value, *place))
+
+
 def lower_read(op: loop.ReadOp, rewriter: PatternRewriter) -> None:
-    build = Builder(rewriter)
-    rewriter.replace(
-        op,
-        [],
-        [build.choose(op.condition, lambda: build.load(op.source, *op.subscripts), lambda: op.otherwise)],
-    )
+    """Whether a sparse operand has an entry is unpredictable, so select an address rather than branch."""
+    build, source = Builder(rewriter), op.source
+    if not is_top_level(op.otherwise) or source.type != array_type(op.result.type):
+        value = build.choose(op.condition, lambda: build.load(source, *op.subscripts), lambda: op.otherwise)
+    else:
+        with before_loops(build):
+            cell = build.value(memref.AllocaOp.get(op.result.type, shape=[1]))
+            build.store(op.otherwise, cell, 0)
+            spare = build.value(memref.CastOp(cell, source.type))
+        value = build.load(
+            build.select(op.condition, source, spare), build.select(op.condition, op.subscripts[0], 0)
+        )
+    rewriter.replace(op, [], [value])
 
 
 def lower_parallel(op: loop.ParallelOp, rewriter: PatternRewriter) -> None:
@@ -145,7 +171,7 @@ class LoopToAffine(ModulePass):
     cpu: str = "native"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        patterns = {
+        patterns: Patterns = {
             loop.ForOp: lower_for,
             loop.UpdateOp: partial(lower_update, target_for(self.cpu).has_fma),
             loop.ReadOp: lower_read,

@@ -3,11 +3,13 @@
 loop.check %ok else 1   becomes   cf.cond_br %ok, ^next, ^fail   with   ^fail: free what is live; return 1
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from xdsl.context import Context
 from xdsl.dialects import cf, func
-from xdsl.dialects.builtin import IntegerAttr, MemRefType, ModuleOp, i32, i64
+from xdsl.dialects.builtin import FixedBitwidthType, IntegerAttr, MemRefType, ModuleOp, i32, i64
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
@@ -15,12 +17,14 @@ from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import loop, memref
 from teal_xdsl.ir.analysis import top_level
-from teal_xdsl.ir.builder import Builder, constant_value
+from teal_xdsl.ir.builder import INDEX, Builder, constant_value, element_type
+from teal_xdsl.ir.functions import call, declare
 from teal_xdsl.ir.rewriting import apply_patterns
 from teal_xdsl.model.signature import Status
 from teal_xdsl.passes.entries import check_size
 
 _ALIGNMENT = 64
+_PAGE, _HUGE_PAGES_FROM, _MADV_HUGEPAGE = 2**12, 2**22, 14
 
 
 class AllocateAndFree(RewritePattern):
@@ -34,11 +38,30 @@ class AllocateAndFree(RewritePattern):
         is_allocated = build.compare("ne", build.value(memref.ExtractAlignedPointerAsIndexOp(array)), 0)
         is_empty = (build.compare("eq", extent, 0) for extent in op.extents)
         check = build.insert(loop.CheckOp(build.any(is_allocated, *is_empty), Status.OUT_OF_MEMORY))
+        _ask_for_huge_pages(build, array, op.extents)
         rewriter.replace(op, [], [array])
         if not escapes:
             users = {check, *_top_level_users(array)}
-            last = next(each for each in reversed(check.parent.ops) if each in users)
+            last = next(each for each in reversed(build.point.block.ops) if each in users)
             rewriter.insert(memref.DeallocOp.get(array), InsertPoint.after(last))
+
+
+def _ask_for_huge_pages(build: Builder, array: SSAValue, extents: Sequence[SSAValue]) -> None:
+    """Touching fresh memory a small page at a time can cost more than computing what goes into it."""
+
+    def advise(build: Builder, address: SSAValue, size: SSAValue) -> SSAValue:
+        with build.when(build.compare("sge", size, _HUGE_PAGES_FROM)):
+            declare(build.point.block, "madvise", [INDEX, INDEX, i32], [i32])
+            first_page = build.mul(build.div(build.add(address, _PAGE - 1), _PAGE), _PAGE)
+            arguments = [first_page, build.sub(size, _PAGE), build.constant(_MADV_HUGEPAGE, i32)]
+            build.insert(func.CallOp("madvise", arguments, [i32]))
+        return size
+
+    element = element_type(array.type)
+    size = reduce(
+        build.mul, extents, build.constant(element.size if isinstance(element, FixedBitwidthType) else 8)
+    )
+    call(build, "advise_huge_pages", advise, build.value(memref.ExtractAlignedPointerAsIndexOp(array)), size)
 
 
 def _top_level_users(array: SSAValue) -> set[Operation]:

@@ -75,6 +75,9 @@ def _count_workers(build: Builder, op: loop.ForOp, copied: list[SSAValue]) -> SS
         for each in (op, *deepest)
         if _is_whole(each) and not dependents(each, each.counter) & stored
     ]
+    labels = [each.label for each in (op, *deepest)]
+    tiles = [each.number("tile") for each in (op, *deepest) if each.attributes.get("tile_of") not in labels]
+    dense += [build.constant(tile) for tile in tiles if tile]
     weight = (_WORK_PER_MATCHED_ENTRY if len(sparse) > 1 else 1) / (
         _DENSE_ITERATIONS_PER_ENTRY if dense else 1
     )

@@ -20,6 +20,7 @@ from teal_xdsl.passes.lower_checks import LowerChecks
 from teal_xdsl.passes.operators import LowerOperators
 from teal_xdsl.passes.parallelize import ParallelizeLoops
 from teal_xdsl.passes.plan import PlanProgram, explain
+from teal_xdsl.passes.prefetch import PrefetchReads
 from teal_xdsl.passes.schedule import ScheduleLoops
 from teal_xdsl.passes.sparse.assemble import AssembleResults
 from teal_xdsl.passes.sparse.iterate import IterateFibers
@@ -53,6 +54,7 @@ def passes_to(stage: str, cpu: str = "native", threads: bool = True) -> Sequence
         Bufferize(),
         LowerOperators(),
         VectorizeLoops(cpu),
+        PrefetchReads(),
         UnrollLoops(),
         LoopToAffine(cpu),
         LowerChecks(),

@@ -23,6 +23,7 @@ _PLACES = {
     "loop-bufferize": "bufferize.Bufferize",
     "teal-lower-operators": "operators.LowerOperators",
     "loop-vectorize": "vectorize.VectorizeLoops",
+    "loop-prefetch": "prefetch.PrefetchReads",
     "loop-unroll": "unroll.UnrollLoops",
     "loop-to-affine": "loop_to_affine.LoopToAffine",
     "loop-lower-checks": "lower_checks.LowerChecks",

@@ -38,17 +38,19 @@ class VectorizeLoop(RewritePattern):
         build, varying = Builder(rewriter), lanes.varying_values(op)
         if reason := lanes.obstacle(op, varying) or _obstacle_to_vectors(op, varying):
             raise error_at(op, f"cannot apply the step vectorize({op.label.data}): {reason}")
-        body = _VectorBody(build, op, varying, width, self.target.has_fma)
-        if body.gathers and self.target.has_masks and not op.has("unroll"):
+        body = _VectorBody(build, op, varying, width)
+        marks = {mark: op.attributes.pop(mark) for mark in ("unroll", "prefetch") if op.has(mark)}
+        if body.gathers and self.can_mask(body) and "unroll" not in marks:
             # A gather has a mask anyway, and short fibers are spared a second loop and its branches.
-            with build.inside(loop.ForOp(op.label.data, op.start, op.stop, width)) as (first,):
+            with build.inside(loop.ForOp(op.label.data, op.start, op.stop, width, attributes=marks)) as (
+                first,
+            ):
                 body.emit(first, is_masked=True)
             body.finish()
             rewriter.erase(op)
             return
         groups, rest = lanes.whole_groups(build, op, width)
-        if op.has("unroll"):
-            groups.attributes["unroll"] = op.attributes.pop("unroll")
+        groups.attributes |= marks
         with build.inside(groups):
             body.emit(groups.counter, is_masked=False)
         if self.can_mask(body):
@@ -64,7 +66,9 @@ class VectorizeLoop(RewritePattern):
         """AVX has masked loads and stores, but only of whole words."""
         elements = [element_type(memory.type) for memory, _ in body.accesses]
         is_words = all(not isinstance(each, FixedBitwidthType) or each.bitwidth >= 32 for each in elements)
-        return self.target.has_masks or (self.target.has("avx") and is_words and not body.gathers)
+        if body.gathers:
+            return self.target.has_masks and self.target.has_fast_gather
+        return self.target.has_masks or (self.target.has("avx") and is_words)
 
 
 def _obstacle_to_vectors(header: loop.ForOp, varying: set[SSAValue]) -> str | None:
@@ -96,10 +100,7 @@ def _access_of(op: Operation) -> tuple[SSAValue, Sequence[SSAValue]] | None:
 class _VectorBody:
     """Builds copies of a loop's body in which each varying value is a vector."""
 
-    def __init__(
-        self, build: Builder, header: loop.ForOp, varying: set[SSAValue], width: int, has_fma: bool
-    ) -> None:
-        self.has_fma = has_fma
+    def __init__(self, build: Builder, header: loop.ForOp, varying: set[SSAValue], width: int) -> None:
         self.build, self.header, self.varying, self.width = build, header, varying, width
         ops = [op for op in header.body.walk() if lanes.is_per_iteration(op, header, varying)]
         self.accesses = [access for op in ops if (access := _access_of(op)) and varying & set(access[1])]
@@ -233,22 +234,20 @@ class _VectorBody:
                 build.insert(
                     loop.UpdateOp(kind, memory, subscripts, updates.across_lanes(build, kind, value))
                 )
+        elif self.is_contiguous(op.subscripts):
+            build.insert(loop.UpdateOp(kind, memory, [*map(self.scalar, op.subscripts)], value, self.mask))
         else:  # A target's subscripts are whole indices, so no two lanes meet.
             if kind != "assign":
                 value = updates.combine(
-                    build, kind, self.load(op.target, op.subscripts, self.mask, None), value, self.has_fma
+                    build, kind, self.load(op.target, op.subscripts, self.mask, None), value, False
                 )
             start, offsets = self.address(memory, op.subscripts)
-            if offsets is not None:
-                build.insert(
-                    vector.ScatterOp(
-                        memory, start, offsets, self.mask or build.constant(1, self.type_of(i1)), value
-                    )
+            assert offsets is not None
+            build.insert(
+                vector.ScatterOp(
+                    memory, start, offsets, self.mask or build.constant(1, self.type_of(i1)), value
                 )
-            elif self.mask:
-                build.insert(vector.MaskedStoreOp(memory, start, self.mask, value))
-            else:
-                build.insert(vector.StoreOp(value, memory, start))
+            )
 
 
 @dataclass(frozen=True)

@@ -87,8 +87,9 @@ def _eliminate(state: Contraction, index: Index, estimates: Estimates) -> Contra
     group = [state.factors[n] for n in places]
     others = [factor for n, factor in enumerate(state.factors) if n not in places]
     body = multiply(state.product, group)
-    is_nested = isinstance(body, Reduce) and body.operator == state.sum
-    term = Reduce(state.sum, summed + body.bound, body.body) if is_nested else Reduce(state.sum, summed, body)
+    term = Reduce(state.sum, summed, body)
+    if isinstance(body, Reduce) and body.operator == state.sum:
+        term = Reduce(state.sum, summed + body.bound, body.body)
     # A sparse factor outside the sum spares it the entries that will be multiplied by nothing.
     masks = [each for each in others if each.pattern != EVERYWHERE and each.term.indices <= term.indices]
     pattern = intersection(factor.pattern for factor in (*group, *masks))

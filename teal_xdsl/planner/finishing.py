@@ -62,6 +62,8 @@ class Finisher:
         if not kinds & {"vectorize", "stage"}:
             vectorized = tuner.vectorize()
             steps += [*vectorized, *([] if "unroll" in kinds else tuner.unroll(vectorized))]
+        if not kinds & {"vectorize", "stage", "prefetch", "unroll"}:
+            steps += [*tuner.stage(), *tuner.prefetch()]
         if "parallelize" not in kinds:
             steps += self.parallelize(tuner)
         return steps

@@ -162,7 +162,7 @@ class NestPlanner:
         estimates, path = self.estimates, outer + order
         sparse = [access for access in scope.all_accesses if access.variable.type.is_sparse]
         searched = frozenset(
-            () if transposes else (a for a in sparse if not is_walkable(a, _completed(path, a)))
+            () if transposes else (a for a in sparse if not is_walkable(a, completed(path, a)))
         )
         pattern = intersection([around, without(scope.pattern, searched)])
         work, visits = 0.0, estimates.visits(pattern, frozenset(outer))
@@ -183,7 +183,7 @@ class NestPlanner:
                 access for access in scope.accesses if index in access.indices and access.indices <= known
             ]
             steps += visits * sum(_SEARCH if a in searched else self.read_cost(a, index, tile) for a in reads)
-            if tile in known and tile is not None:
+            if tile is not None and tile in known:
                 gain = min(_TILE_GAIN, estimates.size([tile]))
                 work += (steps + starts * _LOOP_START * (index != tile)) / gain + starts * _LOOP_START * (
                     index == tile
@@ -216,9 +216,7 @@ class NestPlanner:
             or self.estimates.entries(access.variable) < _CACHED_ENTRIES
         ):
             return _READ
-        if (
-            tile in access.indices and tile is not None
-        ):  # Each read brings whole cache lines, if not adjacent ones.
+        if tile in access.indices:  # Each read brings whole cache lines, if not adjacent ones.
             is_streamed = (
                 not self.sparse
                 and self.estimates.size([tile]) > 64
@@ -263,7 +261,7 @@ def _guides(pattern: Pattern, walked: Sequence[Access]) -> bool:
     return all(access in required(pattern) for access in walked)
 
 
-def _completed(path: Order, access: Access) -> Order:
+def completed(path: Order, access: Access) -> Order:
     """With the indices of inner reductions, which are taken to come in the access's own order."""
     return path + tuple(index for index in stored_order(access) if index not in path)
 

@@ -5,7 +5,7 @@
 Only `split`, `reorder`, `stage`, `unroll` and `vectorize` are needed to say it.
 """
 
-from collections.abc import Container
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from teal_xdsl.backend.target import Target
@@ -60,7 +60,7 @@ def as_dense_contraction(statement: Statement, estimates: Estimates) -> DenseCon
 
 
 def tile(
-    contraction: DenseContraction, estimates: Estimates, target: Target, taken: Container[str], threads: bool
+    contraction: DenseContraction, estimates: Estimates, target: Target, taken: Collection[str], threads: bool
 ) -> list[Step]:
     bits = max(term.dtype.bits for term in contraction.statement.body.walk())
     lanes, column, row = target.vector_bits // bits, contraction.columns[-1], contraction.rows[-1]

@@ -3,16 +3,18 @@
 Each rule names only steps that are sure to apply.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import ceil
 
 from teal_xdsl.backend.target import Target
 from teal_xdsl.model.assembly import fits_workspace, unsorted_levels
+from teal_xdsl.model.formats import LevelKind
 from teal_xdsl.model.schedule import Step
 from teal_xdsl.model.terms import Access, Index, read
 from teal_xdsl.planner.estimates import Estimates, required
-from teal_xdsl.planner.nests import Loops, Nest, paths, written_order
-from teal_xdsl.planner.orders import is_contiguous, is_walkable
+from teal_xdsl.planner.nests import Loops, Nest, completed, paths, written_order
+from teal_xdsl.planner.orders import is_contiguous, is_walkable, stored_order
 
 _WORK_FOR_THREADS = 4000
 """Below this no size in the plan's bucket would start a thread, so the code for it is left out."""
@@ -20,6 +22,9 @@ _REGISTERS_PER_TILE = 8
 _ACCUMULATORS = 4
 """Enough to hide the latency of an addition."""
 _GATHER_FROM_LENGTH = 6
+_CACHE_BYTES = 2**21
+_STREAMED_BYTES = 2**23
+_ROWS_AHEAD, _ENTRIES_AHEAD = 12, 256
 _DENSE_WORKSPACE_UP_TO = 2**26
 
 
@@ -77,37 +82,111 @@ class Tuner:
             return self.lanes * (
                 _ACCUMULATORS if not is_written and self.extent(index) >= 8 * self.lanes else 1
             )
-        if is_written or len(sparse) > 1 or not self.is_counted(sparse[0], loops):
+        if is_written or len(sparse) > 1 or not self.is_counted(sparse[0], index, loops):
             return None
         stored = (self.estimates.distinct(sparse[0], frozenset(each))[0] for each in (path, path[:-1]))
         is_long = next(stored) / next(stored) >= _GATHER_FROM_LENGTH
-        return self.lanes if is_long and (self.target.has_fast_gather or readers == sparse) else None
+        # Without a fast gather the lanes are loaded one by one, and a long vector leaves a long scalar tail.
+        return None if not is_long else self.lanes if self.target.has_fast_gather or readers == sparse else 4
 
-    def is_counted(self, access: Access, loops: Loops) -> bool:
-        """Whether the innermost loop simply runs along the positions of this access's last level."""
-        format, index = access.variable.type.format, loops.order[-1]
+    def is_counted(self, access: Access, index: Index, loops: Loops) -> bool:
+        """Whether a loop simply runs along the positions of this access's last level."""
+        format = access.variable.type.format
         is_last = is_contiguous(access, index) and not format.stores_padding
         return (
             is_last
             and access in required(loops.scope.pattern)
-            and is_walkable(access, loops.outer + loops.order)
+            and is_walkable(access, completed(loops.outer + loops.order, access))
         )
 
     def unroll(self, vectorized: list[Step]) -> list[Step]:
         """Rows of a dense matrix that share a vector are run together, so that it is read once for several."""
         loops = self.nest.loops
-        accesses = [access for access, _ in paths(loops)]
+        statement = self.nest.statement
+        accesses = [read(statement.target, statement.indices), *(access for access, _ in paths(loops))]
         if len(loops.order) < 2 or loops.inner or self.nest.tile or not vectorized:
             return []
         *_, outer, inner = loops.order
         is_shared = any(inner in access.indices and outer not in access.indices for access in accesses)
-        is_dense = (
-            not any(access.variable.type.is_sparse for access in accesses)
-            and not self.nest.statement.target.type.is_sparse
-        )
-        if is_shared and is_dense and inner not in self.nest.statement.indices and self.extent(outer) >= 16:
+        is_dense = not any(access.variable.type.is_sparse for access in accesses)
+        if is_shared and is_dense and {outer, inner} - set(statement.indices) and self.extent(outer) >= 16:
             return [Step("unroll", (outer.name,), 4 if self.target.vector_registers >= 32 else 2)]
         return []
+
+    def prefetch(self) -> list[Step]:
+        """The rows that a sparse loop picks from an operand too large for the cache, or else a long stream."""
+        steps: list[Step] = []
+        for loops in _all_loops(self.nest.loops):
+            for depth, index in enumerate(loops.order):
+                inside = {
+                    *loops.order[depth + 1 :],
+                    *(i for each in _all_loops(loops)[1:] for i in each.order),
+                    self.nest.tile,
+                }
+                readers = [access for access, _ in paths(loops) if index in access.indices]
+                rows = [
+                    access
+                    for access in readers
+                    if stored_order(access)[0] == index and access.indices & inside
+                ]
+                walked = [
+                    access for access in readers if access.variable.type.is_sparse and access not in rows
+                ]
+                is_entered = all(each.variable.type.format.levels[0].kind is LevelKind.DENSE for each in rows)
+                size = self.bytes_in(rows)
+                if (
+                    size > _CACHE_BYTES
+                    and is_entered
+                    and len(walked) == 1
+                    and self.is_counted(walked[0], index, loops)
+                ):
+                    steps.append(Step("prefetch", (index.name,), _ROWS_AHEAD))
+                elif (
+                    index == loops.order[-1]
+                    and not loops.inner
+                    and not self.nest.tile
+                    and self.is_streamed(index, loops)
+                ):
+                    steps.append(Step("prefetch", (index.name,), _ENTRIES_AHEAD))
+        return steps
+
+    def bytes_in(self, accesses: Iterable[Access]) -> float:
+        sizes = {each.variable: each.dtype.bits / 8 + 4 * each.variable.type.is_sparse for each in accesses}
+        return sum(self.estimates.entries(variable) * size for variable, size in sizes.items())
+
+    def is_streamed(self, index: Index, loops: Loops) -> bool:
+        """Whether the loops read a large sparse operand from start to end, this one moving along it."""
+        readers = [access for access in loops.scope.accesses if index in access.indices]
+        sparse = [access for access in readers if access.variable.type.is_sparse]
+        is_counted = len(sparse) == 1 and self.is_counted(sparse[0], index, loops)
+        return (
+            is_counted
+            and stored_order(sparse[0]) == loops.outer + loops.order
+            and self.bytes_in(sparse) > _STREAMED_BYTES
+        )
+
+    def stage(self) -> list[Step]:
+        """A fiber that is intersected with many others is probed in a dense table instead."""
+        steps: list[Step] = []
+        for loops in _all_loops(self.nest.loops):
+            path = loops.outer + loops.order
+            readers = [access for access in loops.scope.accesses if path and path[-1] in access.indices]
+            sparse = [access for access in readers if access.variable.type.is_sparse]
+            if len(sparse) != 2 or not all(
+                self.is_counted(each, path[-1], loops) and each.outside is None for each in sparse
+            ):
+                continue
+            picked_at = {
+                each: max((path.index(index) for index in each.indices - {path[-1]}), default=-1)
+                for each in sparse
+            }
+            reused, other = sorted(sparse, key=picked_at.__getitem__)
+            is_plain = all(subscript.alone for subscript in reused.subscripts)
+            is_small = self.extent(path[-1]) <= min(self.nest.loops.work, _DENSE_WORKSPACE_UP_TO)
+            is_reduced = path[-1] not in self.nest.statement.indices and not self.workspace()
+            if 0 <= picked_at[reused] < picked_at[other] and is_plain and is_small and is_reduced:
+                steps.append(Step("stage", (reused.variable.name, path[picked_at[reused]].name)))
+        return steps
 
     def dimensions(self) -> list[int | None]:
         indices = self.nest.statement.indices

@@ -60,7 +60,7 @@ class OperatorsToArith(ByType):
             self.dtypes[op],
             list(op.arguments),
         )
-        if name == "pow" and (exponent := self.exponents.get(op)) in range(1, _LONGEST_PRODUCT + 1):
+        if name == "pow" and (exponent := self.exponents.get(op, 0)) in range(1, _LONGEST_PRODUCT + 1):
             name, operands = "mul", operands[:1] * int(exponent.real)
         if name == "cast":
             result = casts.cast(build, operands[0], dtype, dtype_of(op.result.type))

@@ -11,7 +11,7 @@ from xdsl.ir import SSAValue
 from teal_xdsl.dialects import arith, loop, sparse_tensor, teal
 from teal_xdsl.dialects.types import dtype_of
 from teal_xdsl.ir.analysis import LinearForm, is_defined_in, linear_form
-from teal_xdsl.ir.builder import INDEX
+from teal_xdsl.ir.builder import INDEX, constant_value
 from teal_xdsl.model.dtypes import DType
 
 
@@ -96,12 +96,19 @@ class DemandAnalysis:
         if isinstance(op, sparse_tensor.StoredOp):
             return self.of_position(op.position)
         if self.is_known(mask):
-            return Guard(mask)
+            return EVERYWHERE if constant_value(mask) == 1 else Guard(mask)
         if isinstance(op, teal.PresentOp) and isinstance(op.of.owner, loop.BufferOp):
             return self.of_updates(op.of.owner.updates) if is_defined_in(op.of, self.header) else EVERYWHERE
         if isinstance(op, teal.ApplyOp) and op.operator.data in ("lt", "le", "gt", "ge", "eq"):
             return self.of_comparison(op)
         return EVERYWHERE
+
+    def is_exact(self, mask: SSAValue) -> bool:
+        """Whether a mask says no more than which of this loop's fibers hold the coordinate."""
+        op = mask.owner
+        if isinstance(op, teal.ApplyOp) and op.operator.data in ("and", "or"):
+            return all(map(self.is_exact, op.arguments))
+        return isinstance(op, sparse_tensor.StoredOp) and op.position in self.walkable
 
     def is_known(self, value: SSAValue) -> bool:
         return value not in self.varying and not is_defined_in(value, self.header)

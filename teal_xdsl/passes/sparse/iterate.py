@@ -30,6 +30,7 @@ from teal_xdsl.ir.rewriting import apply_patterns
 from teal_xdsl.model.formats import LevelKind
 from teal_xdsl.passes.sparse import demand
 from teal_xdsl.passes.sparse.demand import Demand, DemandAnalysis
+from teal_xdsl.passes.sparse.hedge import GallopWhenLopsided
 from teal_xdsl.passes.sparse.storage import level_below
 
 
@@ -63,6 +64,9 @@ class WalkFibers(RewritePattern):
             parts = [part for part in parts if not isinstance(part, demand.Either)]
         if not parts and not searches:
             return
+        if len(updates) == 1 and (mask := updates[0].mask) and analysis.is_exact(mask):
+            # The loop will visit nothing else, and testing again would be a branch that cannot be predicted.
+            updates[0].operands[-1] = build.all()
         for update in updates if parts else ():
             _buffer_of(update).attributes.pop("overwritten", None)
 
@@ -73,7 +77,7 @@ class WalkFibers(RewritePattern):
             for window in (part for part in parts if isinstance(part, demand.Window)):
                 start = build.max(start, window.start.emit(build)) if window.start else start
                 stop = build.min(stop, window.stop.emit(build)) if window.stop else stop
-            fibers = {each.result: _fiber(build, each, op) for each in searches}
+            fibers: dict[SSAValue, SSAValue] = {each.result: _fiber(build, each, op) for each in searches}
             sparse = [part for part in parts if not isinstance(part, demand.Guard | demand.Window)]
             space = _space(build, demand.both(sparse), fibers, (start, stop)) if sparse else None
             attributes = {
@@ -168,5 +172,6 @@ class IterateFibers(ModulePass):
     name = "sparse-iterate"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        apply_patterns(op, GallopWhenLopsided())
         apply_patterns(op, WalkFibers())
         erase_unused(op)

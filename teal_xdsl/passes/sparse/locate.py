@@ -30,8 +30,10 @@ class AccessToSearch(RewritePattern):
         for dimension in type.format.dimensions:
             coordinate = op.subscripts[dimension]
             checked = op.outside is not None and not isinstance(coordinate, BlockArgument)
-            position = build.value(sparse_tensor.LocateOp(position, coordinate, checked))
-        position.owner.attributes |= op.attributes
+            search = build.insert(sparse_tensor.LocateOp(position, coordinate, checked))
+            position = search.result
+            if dimension == type.format.dimensions[-1]:
+                search.attributes |= op.attributes
         for user in [use.operation for use in op.result.uses]:
             if isinstance(user, teal.PresentOp):
                 rewriter.replace(user, [], [build.value(sparse_tensor.StoredOp(position))])

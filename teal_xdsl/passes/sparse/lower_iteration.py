@@ -37,6 +37,7 @@ class LowerPositions(ByType):
                 sparse_tensor.LocateOp: self.lower_locate,
                 sparse_tensor.StoredOp: self.lower_stored,
                 sparse_tensor.ValueOp: self.lower_value,
+                sparse_tensor.LengthOp: self.lower_length,
                 sparse_tensor.SplitOp: self.lower_split,
                 loop.ForOp: self.lower_walk,
             }
@@ -66,6 +67,11 @@ class LowerPositions(ByType):
         type = entry.storage.type
         guard = entry.present, build.value(teal.ConstantOp(type.fill, type.dtype))
         rewriter.replace(op, [], [read_entry(build, entry.storage.values, [entry.at], type.dtype, guard)])
+
+    def lower_length(self, op: sparse_tensor.LengthOp, rewriter: PatternRewriter) -> None:
+        build = Builder(rewriter)
+        begin, end = self.position(build, op.above, op).fiber
+        rewriter.replace(op, [], [build.sub(end, begin)])
 
     def lower_walk(self, op: loop.ForOp, rewriter: PatternRewriter) -> None:
         if not op.fibers:

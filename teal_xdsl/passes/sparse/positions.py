@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from xdsl.ir import SSAValue
 
-from teal_xdsl.dialects import loop
-from teal_xdsl.ir.builder import Builder, element_type
+from teal_xdsl.ir.builder import Builder
 from teal_xdsl.model.formats import Level, LevelKind
 from teal_xdsl.passes.sparse.storage import Storage, level_coordinate, seek
 
@@ -63,14 +62,6 @@ class Position:
             build, self.coordinates, begin, self.fiber[1], level_coordinate(build, self.level, coordinate)
         )
 
-    def peek(self, build: Builder, at: SSAValue) -> tuple[SSAValue, SSAValue]:
-        """Whether a position lies in the fiber, and if so its coordinate."""
-        is_inside = build.compare("slt", at, self.fiber[1])
-        nothing = build.constant(0, element_type(self.coordinates.type))
-        return is_inside, build.index_cast(
-            build.value(loop.ReadOp(self.coordinates, [at], is_inside, nothing))
-        )
-
     def child(
         self, build: Builder, at: SSAValue, present: SSAValue, coordinate: SSAValue
     ) -> tuple["Position", SSAValue]:
@@ -82,9 +73,11 @@ class Position:
         return Position.of(build, self.storage, self.depth + 1, at, present, stop), stop
 
     def holds(self, build: Builder, at: SSAValue, coordinate: SSAValue) -> SSAValue:
-        is_inside, stored = self.peek(build, at)
-        return build.all(
-            is_inside, build.compare("eq", stored, level_coordinate(build, self.level, coordinate))
+        wanted = level_coordinate(build, self.level, coordinate)
+        return build.choose(
+            build.compare("slt", at, self.fiber[1]),
+            lambda: build.compare("eq", build.load_index(self.coordinates, at), wanted),
+            build.any,
         )
 
     def locate(self, build: Builder, coordinate: SSAValue, is_inside: SSAValue) -> "Position":

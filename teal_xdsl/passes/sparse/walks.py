@@ -1,6 +1,5 @@
 """Loops that walk fibers: a counted loop for one fiber, and one merging loop for any number."""
 
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -37,6 +36,14 @@ class Fiber:
         """The least value of the counter that does not lie before a stored coordinate."""
         return build.ceildiv(build.sub(build.mul(stored, self.above.level.divisor), self.offset), self.scale)
 
+    def head(self, build: Builder, at: SSAValue) -> SSAValue:
+        """The first value of the counter that a position stands for."""
+        return build.choose(
+            build.compare("slt", at, self.above.fiber[1]),
+            lambda: self.first_counter(build, build.load_index(self.above.coordinates, at)),
+            lambda: build.constant(_NEVER),
+        )
+
     def begin(self, build: Builder, start: SSAValue) -> SSAValue:
         first, coordinate = self.above.fiber[0], self.coordinate(build, start)
         return first if constant_value(coordinate) == 0 else self.above.seek(build, first, coordinate)
@@ -46,7 +53,7 @@ def walk(build: Builder, op: loop.ForOp, fibers: Sequence[Fiber], body: Body) ->
     if list(op.fibers) == [op.space] and fibers[0].scale == 1 and not fibers[0].above.has_repeats:
         _count(build, op, fibers[0], body)
         return
-    for step in ("vectorize", "unroll"):
+    for step in ("vectorize", "unroll", "prefetch"):
         if op.has(step):
             reason = "the loop merges sparse coordinates, so its length is not known before it runs"
             raise error_at(op, f"cannot apply the step {step}({op.label.data}): {reason}")
@@ -83,6 +90,14 @@ class _Merge:
         }
         self.floor = build.variable(op.start, "floor")
         self.heads: dict[SSAValue, SSAValue] = {}
+        self.leading = self.leaders(op.space) if op.space else set[SSAValue]()
+        # A leader's next coordinate is read before it is known to be needed, which takes the load out of the
+        # chain of instructions that decides each step.
+        self.head_cells = {
+            key: build.variable(fiber.head(build, build.load(self.cursors[key])), "head")
+            for key, fiber in self.fibers.items()
+            if key in self.leading
+        }
 
     def build_loop(self, body: Body) -> None:
         build, space = self.build, self.op.space
@@ -91,8 +106,7 @@ class _Merge:
             counter = self.head(space, floor) if space else floor
             is_running = build.compare("slt", counter, self.op.stop)
             with build.when(is_running):
-                leaders = self.leaders(space) if space else set[SSAValue]()
-                positions = {key: self.advance(key, counter, key in leaders) for key in self.fibers}
+                positions = {key: self.advance(key, counter) for key in self.fibers}
                 build.store(build.add(counter, 1), self.floor)
                 with build.when(
                     self.contains(space, counter, positions)
@@ -120,18 +134,16 @@ class _Merge:
             return build.select(build.compare("slt", first, op.stop), first, _NEVER)
         if space not in self.heads:
             fiber = self.fibers[space]
-            is_inside, stored = fiber.above.peek(build, build.load(self.cursors[space]))
-            first = fiber.first_counter(build, stored)
-            self.heads[space] = build.select(
-                is_inside, first if fiber.is_one_to_one else build.max(first, floor), _NEVER
-            )
+            cell = self.head_cells.get(space)
+            first = build.load(cell) if cell else fiber.head(build, build.load(self.cursors[space]))
+            self.heads[space] = first if fiber.is_one_to_one else build.max(first, floor)
         return self.heads[space]
 
-    def advance(self, key: SSAValue, counter: SSAValue, is_leader: bool) -> Position:
+    def advance(self, key: SSAValue, counter: SSAValue) -> Position:
         """Give the position of the counter in a fiber, and leave its cursor ready for the next."""
         build, fiber, cursor = self.build, self.fibers[key], self.cursors[key]
         at, coordinate = build.load(cursor), fiber.coordinate(build, counter)
-        if is_leader:
+        if key in self.leading:
             present = build.compare("eq", self.heads[key], counter)
         else:
             at = fiber.above.seek(build, at, coordinate)
@@ -140,6 +152,9 @@ class _Merge:
         if not fiber.is_one_to_one:
             after = fiber.above.seek(build, at, build.add(coordinate, fiber.scale))
         build.store(after, cursor)
+        if key in self.leading:
+            upcoming = fiber.head(build, after if fiber.above.has_repeats else build.add(at, 1))
+            build.store(build.select(present, upcoming, self.heads[key]), self.head_cells[key])
         return position
 
     def leaders(self, space: SSAValue) -> set[SSAValue]:
@@ -159,8 +174,12 @@ class _Merge:
     def required(self, space: SSAValue) -> set[SSAValue]:
         if not isinstance(space.owner, sparse_tensor.CombineOp):
             return {space}
-        combine = operator.and_ if isinstance(space.owner, sparse_tensor.UnionOp) else operator.or_
-        return reduce(combine, map(self.required, space.owner.spaces))
+        first, *others = map(self.required, space.owner.spaces)
+        return (
+            first.intersection(*others)
+            if isinstance(space.owner, sparse_tensor.UnionOp)
+            else first.union(*others)
+        )
 
     def contains(self, space: SSAValue, counter: SSAValue, positions: dict[SSAValue, Position]) -> SSAValue:
         build, op = self.build, space.owner

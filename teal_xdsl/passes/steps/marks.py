@@ -1,4 +1,4 @@
-"""The steps that only leave a mark: `vectorize`, `unroll`, `parallelize` and `workspace`."""
+"""The steps that only leave a mark: `vectorize`, `unroll`, `prefetch`, `parallelize` and `workspace`."""
 
 from math import prod
 
@@ -18,12 +18,12 @@ _LONGEST_VECTOR_TILE = 64
 def leave_mark(nest: loop.BufferOp, step: Step, target: Target) -> None:
     if step.kind == "workspace":
         _choose_workspace(nest, step)
-    elif step.kind in ("vectorize", "unroll", "parallelize"):
+    elif step.kind in ("vectorize", "unroll", "prefetch", "parallelize"):
         for marked in loops_named(nest, step.names[0], step):
             if step.kind == "vectorize":
                 marked.mark("vectorize", step.number or _natural_lanes(nest, marked, target))
-            elif step.kind == "unroll":
-                marked.mark("unroll", step.number)
+            elif step.kind != "parallelize":
+                marked.mark(step.kind, step.number)
                 _check_copies(nest, step)
             else:
                 _check_parallel(nest, marked, step)

@@ -3,8 +3,8 @@
     stage(B, ko):   for ko { for i, j, ki { B[j, ki] } }
     becomes         for ko { S = buffer { for j, ki { S[j, ki - ko] = B[j, ki] } }; for i, j, ki { S[j, ki - ko] } }
 
-The copy has a dimension for each inner loop that moves the access, in the order of those loops. So it is read
-from start to end, and a transpose or a stride costs nothing more.
+The copy has a dimension for each inner loop that moves the access, in their order but with a vectorized one
+last. So it is read from start to end, and a transpose or a stride costs nothing more.
 """
 
 from xdsl.dialects.builtin import UnitAttr
@@ -31,13 +31,11 @@ def stage(build: Builder, nest: loop.BufferOp, step: Step) -> None:
         if not tensor_type_of(accesses[0].tensor.type).is_sparse:
             for access, loops in moving:
                 _copy(build, access, loops, at, name)
-        elif fixed := [access for access, loops in moving if _reads_one_fiber(access, at)]:
+        elif fixed := [access for access, _ in moving if _rereads_one_fiber(access, at)]:
             for access in fixed:
                 access.attributes["staged"] = UnitAttr()
         else:
-            raise step.error(
-                f"{name} is sparse, so {loop_name} must be the loop that picks a fiber of its last level"
-            )
+            raise step.error(f"{name} is sparse, so {loop_name} must pick a fiber that is read repeatedly")
 
 
 def _loops_that_move(access: teal.AccessOp, at: loop.ForOp) -> list[loop.ForOp]:
@@ -45,19 +43,21 @@ def _loops_that_move(access: teal.AccessOp, at: loop.ForOp) -> list[loop.ForOp]:
     return [each for each in inner if dependents(each, each.counter) & set(access.subscripts)]
 
 
-def _reads_one_fiber(access: teal.AccessOp, at: loop.ForOp) -> bool:
+def _rereads_one_fiber(access: teal.AccessOp, at: loop.ForOp) -> bool:
     format = tensor_type_of(access.tensor.type).format
     *above, last = (access.subscripts[dimension] for dimension in format.dimensions)
     is_picked_here = at.counter in above and not any(
         is_defined_in(each, at) for each in above if each is not at.counter
     )
-    return is_picked_here and is_defined_in(last, at) and not format.stores_padding and access.outside is None
+    is_read_again = last in [each.counter for each in loops_around(access, at)[1:]]
+    return is_picked_here and is_read_again and not format.stores_padding and access.outside is None
 
 
 def _copy(build: Builder, access: teal.AccessOp, loops: list[loop.ForOp], at: loop.ForOp, name: str) -> None:
     dtype = dtype_of(access.result.type)
+    layout = sorted(loops, key=lambda each: each.has("vectorize"))
     with build.at(InsertPoint.before(top_level(at))):
-        extents = [build.ceildiv(each.number("tile") or _whole_extent(each), each.step) for each in loops]
+        extents = [build.ceildiv(each.number("tile") or _whole_extent(each), each.step) for each in layout]
         zero = build.value(teal.ConstantOp(0, dtype))
     scratch = loop.BufferOp(
         f"{name}_staged", extents, zero, ir_type(TensorType(dtype, Format.dense(len(loops))))
@@ -73,20 +73,28 @@ def _copy(build: Builder, access: teal.AccessOp, loops: list[loop.ForOp], at: lo
         return copies.get(value, value)
 
     with build.at(InsertPoint.at_start(at.body.block)), build.inside(scratch):
-        headers: list[loop.ForOp] = []
-        for each in loops:
-            headers.append(
-                build.insert(loop.ForOp(each.label.data, copy_of(each.start), copy_of(each.stop), each.step))
-            )
-            copies[each.counter] = headers[-1].counter
-            build.point = InsertPoint.at_end(headers[-1].body.block)
-        if loops[-1].has("vectorize"):
-            headers[-1].attributes["vectorize"] = loops[-1].attributes["vectorize"]
-        build.insert(loop.UpdateOp("assign", scratch.target, _trips(build, headers), copy_of(access.result)))
+        headers: dict[loop.ForOp, loop.ForOp] = {}
+        for each in _in_storage_order(loops, access):
+            header = loop.ForOp(each.label.data, copy_of(each.start), copy_of(each.stop), each.step)
+            headers[each], copies[each.counter] = build.insert(header), header.counter
+            build.point = InsertPoint.at_end(header.body.block)
+        if [*headers][-1] is layout[-1] and (lanes := layout[-1].number("vectorize")):
+            headers[layout[-1]].mark("vectorize", lanes)
+        place = _trips(build, [headers[each] for each in layout])
+        build.insert(loop.UpdateOp("assign", scratch.target, place, copy_of(access.result)))
     with build.at(InsertPoint.before(access)):
-        staged = build.value(teal.AccessOp(scratch.result, _trips(build, loops)))
+        staged = build.value(teal.AccessOp(scratch.result, _trips(build, layout)))
     access.result.replace_all_uses_with(staged)
     build.erase(access)
+
+
+def _in_storage_order(loops: list[loop.ForOp], access: teal.AccessOp) -> list[loop.ForOp]:
+    """The copy reads its source from start to end, since that is the one which is not in the cache."""
+    subscripts = [access.subscripts[each] for each in tensor_type_of(access.tensor.type).format.dimensions]
+    moved = {each: dependents(each, each.counter) for each in loops}
+    return sorted(
+        loops, key=lambda each: next(n for n, value in enumerate(subscripts) if value in moved[each])
+    )
 
 
 def _whole_extent(untiled: loop.ForOp) -> SSAValue:
