@@ -1,0 +1,1 @@
+"""TEAL against SciPy, NumPy, MKL and GraphBLAS. Run `python -m benchmarks --help`."""

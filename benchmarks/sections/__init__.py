@@ -1,0 +1,1 @@
+"""The parts of the report. Each has `run(track, options)`, which yields tables."""
