@@ -6,8 +6,9 @@ Each step sums one index over just the factors that have it. That serves any pai
 distributes over the other, and sparse factors as well as dense, neither of which opt_einsum's paths do.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from teal_xdsl.model.extents import Extent
 from teal_xdsl.model.formats import Format
@@ -29,7 +30,7 @@ from teal_xdsl.planner.estimates import EVERYWHERE, Estimates, Indices, Pattern,
 _EXACT_UP_TO = 6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Factor:
     term: Term
     pattern: Pattern = EVERYWHERE
@@ -49,22 +50,17 @@ class Contraction:
 
 def contract(problem: Contraction, estimates: Estimates) -> tuple[Term, float]:
     """The best nesting of the sums, and its estimated work."""
+    summing = cache(partial(_sum_of, problem.sum, problem.product, estimates))
     frontier = {frozenset(problem.bound): problem}
-    best = None if problem.bound else problem
-    while frontier:
-        state = frontier.pop(max(frontier, key=len))
-        followers = [_eliminate(state, index, estimates) for index in reversed(state.bound)]
+    while (state := frontier.pop(max(frontier, key=len))).bound:
+        followers = [_eliminate(state, *group, summing) for group in _groups(state).items()]
         if len(state.bound) > _EXACT_UP_TO:
             followers = [min(followers, key=lambda each: each.work)]
         for follower in followers:
-            rival = frontier.get(frozenset(follower.bound)) if follower.bound else best
-            if rival is None or follower.work < rival.work:
-                if follower.bound:
-                    frontier[frozenset(follower.bound)] = follower
-                else:
-                    best = follower
-    assert best is not None
-    return multiply(best.product, best.factors), best.work + _work(best.factors, (), estimates)
+            rival = frontier.setdefault(frozenset(follower.bound), follower)
+            if follower.work < rival.work:
+                frontier[frozenset(follower.bound)] = follower
+    return multiply(state.product, state.factors), state.work + _work(state.factors, (), estimates)
 
 
 def multiply(operator: str, factors: Sequence[Factor]) -> Term:
@@ -75,27 +71,52 @@ def multiply(operator: str, factors: Sequence[Factor]) -> Term:
     return product
 
 
-def _eliminate(state: Contraction, index: Index, estimates: Estimates) -> Contraction:
-    def holders(index: Index) -> list[int]:
-        return [n for n, factor in enumerate(state.factors) if index in factor.term.indices]
+def _groups(state: Contraction) -> dict[tuple[int, ...], list[Index]]:
+    """Indices that the same factors have are summed together. The keys are the places of those factors."""
+    holders: dict[Index, list[int]] = {index: [] for index in state.bound}
+    for place, factor in enumerate(state.factors):
+        for index in factor.term.indices:
+            holders.get(index, []).append(place)
+    groups: dict[tuple[int, ...], list[Index]] = {}
+    for index, places in holders.items():
+        groups.setdefault(tuple(places), []).append(index)
+    return dict(reversed(groups.items()))
 
-    places = holders(index)
-    summed = tuple(other for other in state.bound if holders(other) == places)
-    remaining = tuple(other for other in state.bound if other not in summed)
+
+def _eliminate(
+    state: Contraction,
+    places: tuple[int, ...],
+    summed: list[Index],
+    summing: Callable[..., tuple[Factor, float]],
+) -> Contraction:
+    remaining = tuple(index for index in state.bound if index not in summed)
     if not places:
         return replace(state, factors=(*state.factors, *_repetition(state, summed)), bound=remaining)
-    group = [state.factors[n] for n in places]
-    others = [factor for n, factor in enumerate(state.factors) if n not in places]
-    body = multiply(state.product, group)
-    term = Reduce(state.sum, summed, body)
-    if isinstance(body, Reduce) and body.operator == state.sum:
-        term = Reduce(state.sum, summed + body.bound, body.body)
+    group = tuple(state.factors[place] for place in places)
+    others = [factor for place, factor in enumerate(state.factors) if place not in places]
     # A sparse factor outside the sum spares it the entries that will be multiplied by nothing.
-    masks = [each for each in others if each.pattern != EVERYWHERE and each.term.indices <= term.indices]
+    inside = frozenset[Index]().union(*(factor.term.indices for factor in group))
+    masks = tuple(each for each in others if each.pattern is not EVERYWHERE and each.term.indices <= inside)
+    factor, work = summing(group, tuple(summed), masks)
+    others.insert(places[0], factor)
+    return Contraction(state.sum, state.product, tuple(others), remaining, state.work + work)
+
+
+def _sum_of(
+    sum: str,
+    product: str,
+    estimates: Estimates,
+    group: Sequence[Factor],
+    summed: tuple[Index, ...],
+    masks: Sequence[Factor],
+) -> tuple[Factor, float]:
+    body = multiply(product, group)
+    term = Reduce(sum, summed, body)
+    if isinstance(body, Reduce) and body.operator == sum:
+        term = Reduce(sum, summed + body.bound, body.body)
     pattern = intersection(factor.pattern for factor in (*group, *masks))
     work = _work(group, masks, estimates) + estimates.survivors(pattern, term.indices)
-    others.insert(min(places), Factor(term, _stand_in(term, pattern, estimates)))
-    return Contraction(state.sum, state.product, tuple(others), remaining, state.work + work)
+    return Factor(term, _stand_in(term, pattern, estimates)), work
 
 
 def _repetition(state: Contraction, indices: Sequence[Index]) -> list[Factor]:

@@ -105,6 +105,8 @@ class Estimates:
         self.axes: dict[Axis, int] = {}
         self.statistics: dict[Variable, Statistics] = {}
         self._densities: dict[tuple[Pattern, Indices], float] = {}
+        self._sizes: dict[Indices, float] = {}
+        self._distinct: dict[tuple[Access, Indices], tuple[float, float]] = {}
         self._extents: dict[Extent, float] = {}
         for operand in operands:
             default = DEFAULT_SPARSE_EXTENT if operand.type.is_sparse else DEFAULT_DENSE_EXTENT
@@ -131,7 +133,9 @@ class Estimates:
         return self._extents[extent]
 
     def size(self, indices: Iterable[Index]) -> float:
-        return min(prod(self.extent(index.extent) for index in indices), _MOST)
+        if (key := frozenset(indices)) not in self._sizes:
+            self._sizes[key] = min(prod(sorted(self.extent(index.extent) for index in key)), _MOST)
+        return self._sizes[key]
 
     def of(self, variable: Variable) -> Statistics:
         if variable not in self.statistics:
@@ -155,6 +159,11 @@ class Estimates:
 
     def distinct(self, access: Access, known: Indices) -> tuple[float, float]:
         """How many values the subscripts that `known` decides take in stored entries, and how many they could."""
+        if (key := (access, known & access.indices)) not in self._distinct:
+            self._distinct[key] = self._count_distinct(*key)
+        return self._distinct[key]
+
+    def _count_distinct(self, access: Access, known: Indices) -> tuple[float, float]:
         variable, format = access.variable, access.variable.type.format
         decided = {n for n, subscript in enumerate(access.subscripts) if known.issuperset(subscript.indices)}
         possible = min(prod(self.extent(variable.shape[dimension]) for dimension in decided), _MOST)
@@ -183,7 +192,7 @@ class Estimates:
             return min(sum(densities), 1)
         accesses = [part for part in pattern.parts if isinstance(part, Access)]
         estimate, shared = prod(densities), set[Index]()
-        for index in known if len(accesses) > 1 else ():
+        for index in sorted(known, key=lambda index: index.name) if len(accesses) > 1 else ():
             if len(skews := [skew for access in accesses if (skew := self.skew(access, index))]) > 1:
                 estimate = min(estimate * prod(map(sqrt, skews)), _MOST)
                 shared.add(index)

@@ -36,7 +36,7 @@ _READ = 0.4
 _STRIDED_READ = 3
 _MERGE_STEP = 3
 _SEARCH = 15
-_DENSE_ENTRY = 0.6
+_DENSE_ENTRY = 1
 _APPEND, _ACCUMULATE, _SORT = 3, 4, 30
 _TRANSPOSE = 12
 _VECTOR_GAIN, _TILE_GAIN, _THREAD_GAIN = 4, 6, 1.5
@@ -127,7 +127,8 @@ class NestPlanner:
 
     def with_order(self, order: Order) -> Nest:
         options = [self.cost(order, transposes=self.may_transpose)]
-        if options[0].transposed:
+        # Searching in place of walking only adds work, so it is no rival where the copies are a small part.
+        if self.cost_of_copies(options[0].transposed) > options[0].cost / 2:
             options.append(self.cost(order, transposes=False))
         return min(options, key=lambda nest: nest.cost)
 
@@ -138,8 +139,10 @@ class NestPlanner:
         cost = self.with_target(loops, tile) / (
             _THREAD_GAIN if order and self.estimates.size(order[:1]) >= 8 else 1
         )
-        cost += sum(self.estimates.entries(access.variable) * _TRANSPOSE + _NEST for access in transposed)
-        return Nest(self.statement, loops, tile, transposed, cost + _NEST)
+        return Nest(self.statement, loops, tile, transposed, cost + self.cost_of_copies(transposed) + _NEST)
+
+    def cost_of_copies(self, transposed: frozenset[Access]) -> float:
+        return sum(self.estimates.entries(access.variable) * _TRANSPOSE + _NEST for access in transposed)
 
     def tile_in(self, order: Order) -> Index | None:
         free = [index for index in order if index in self.statement.indices]

@@ -14,6 +14,7 @@ from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.naming import free_indices, outer_reductions, with_own_indices, with_parts
 from teal_xdsl.planner.nests import NestPlanner
 from teal_xdsl.planner.orders import follow_storage
+from teal_xdsl.planner.tiling import as_dense_contraction
 from teal_xdsl.planner.unstored import count_unstored
 
 _DENSE_ABOVE = 1 / 8
@@ -118,7 +119,13 @@ class StatementPlanner:
         self, statement: Statement, reductions: list[Reduce], is_dense: bool = False
     ) -> Route:
         if not reductions:
-            return Route((statement,), NestPlanner(statement, self.estimates).best().cost)
+            contraction = as_dense_contraction(statement, self.estimates)
+            cost = (
+                contraction.cost(self.estimates)
+                if contraction
+                else NestPlanner(statement, self.estimates).best().cost
+            )
+            return Route((statement,), cost)
         temporaries = {reduction: self.temporary(reduction, is_dense) for reduction in reductions}
         before = [self.route_to(temporary) for temporary in temporaries.values()]
         body = with_parts(

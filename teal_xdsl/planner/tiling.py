@@ -15,6 +15,7 @@ from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.naming import outer_reductions
 from teal_xdsl.planner.orders import Order, follow_storage
 
+_MULTIPLY_ADD = 0.03
 _LEAST_REUSE = 16
 _DEPTH = 256
 """A few rows of this length stay in the first-level cache."""
@@ -36,6 +37,11 @@ class DenseContraction:
     @property
     def order(self) -> Order:
         return (*self.batch, *self.columns[:-1], *self.rows, self.columns[-1], *self.depth)
+
+    def cost(self, estimates: Estimates) -> float:
+        """In the units of `nests.py`: the multiply-adds near their peak, and one pass over each tensor."""
+        tensors = [self.statement.target, *(access.variable for access in self.statement.body.accesses)]
+        return estimates.size(self.order) * _MULTIPLY_ADD + sum(map(estimates.entries, tensors))
 
 
 def as_dense_contraction(statement: Statement, estimates: Estimates) -> DenseContraction | None:
@@ -96,19 +102,26 @@ def tile(
     tiles, in_tile = split(in_panel, column, ("o", "i"), width)
     leading = [index.name for index in (*contraction.batch, *contraction.columns[:-1])]
     rows = [index.name for index in contraction.rows]
-    steps.append(Step("reorder", (*leading, panels, *outside, *rows, tiles, in_tile, *inside)))
+    # A small result over a great depth is better summed in parts, one for each thread.
+    shares_depth = outside and estimates.size(contraction.depth) > 4 * estimates.size(
+        contraction.statement.indices
+    )
+    around = [*outside, *leading, panels] if shares_depth else [*leading, panels, *outside]
+    steps.append(Step("reorder", (*around, *rows, tiles, in_tile, *inside)))
     staged = {access.variable.name: None for access in contraction.right}
     is_only_right = [
         name
         for name in staged
         if all(a in contraction.right for a in contraction.statement.body.accesses if a.variable.name == name)
     ]
-    steps += [Step("stage", (name, [panels, *outside][-1])) for name in is_only_right]
+    steps += [Step("stage", (name, around[-1])) for name in is_only_right]
     steps += [
         Step("unroll", (row.name,), 6 if estimates.size([row]) > 32 else 4),
         Step("vectorize", (in_tile,), width),
     ]
-    if threads:
+    if threads and shares_depth:
+        steps.append(Step("parallelize", (around[0],)))
+    elif threads:
         steps.append(
             Step(
                 "parallelize",

@@ -66,7 +66,7 @@ class WalkFibers(RewritePattern):
             return
         if len(updates) == 1 and (mask := updates[0].mask) and analysis.is_exact(mask):
             # The loop will visit nothing else, and testing again would be a branch that cannot be predicted.
-            updates[0].operands[-1] = build.all()
+            updates[0].operands = [*updates[0].operands[:-1], build.all()]
         for update in updates if parts else ():
             _buffer_of(update).attributes.pop("overwritten", None)
 
