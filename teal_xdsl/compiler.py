@@ -14,6 +14,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from teal_xdsl.errors import TealError
+from teal_xdsl.model.extents import axes_in
 from teal_xdsl.model.recursion import deep_recursion
 from teal_xdsl.model.request import STAGES, Request
 from teal_xdsl.model.schedule import parse_schedule
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
 
     from teal_xdsl.language import CheckedProgram, Specialization
+    from teal_xdsl.model.terms import Program
 
 # A fork waits for the compilation in progress, so that no child inherits half of one, or a held lock.
 # It takes locks in the reverse order of their registration, so those that a compilation needs come first.
@@ -124,7 +126,7 @@ class Compilation:
 
         request = self.request
         module = build_module(
-            self.specialization.program,
+            _without_output_checks(self.specialization.program, self.signature),
             self.signature,
             request.name,
             statistics=request.statistics,
@@ -142,6 +144,17 @@ def object_code(module: ModuleOp, request: Request) -> bytes:
     from teal_xdsl.backend.target import target_for
 
     return _backend(request).make_object(_linked(module, request), target_for(request.cpu))
+
+
+def _without_output_checks(program: Program, signature: Signature) -> Program:
+    """Comparing a caller's array with its result's shape is left to the calling convention."""
+    visible = set(signature.given_axes)
+    requirements = [
+        requirement
+        for requirement in program.requirements
+        if all(axis in visible for axis in axes_in((requirement.left, requirement.right)) if axis.of_result)
+    ]
+    return replace(program, requirements=tuple(requirements))
 
 
 def _lower(module: ModuleOp, stage: str, request: Request) -> None:

@@ -9,7 +9,6 @@ import numpy as np
 from teal_xdsl.compiler import Compilation, compiling
 from teal_xdsl.errors import TealError, TealWarning
 from teal_xdsl.runtime.dispatch import Dispatcher, Outputs, dispatcher_for
-from teal_xdsl.runtime.entries import to_dense
 from teal_xdsl.runtime.memory import Array
 from teal_xdsl.runtime.numbers import describe
 from teal_xdsl.runtime.operands import bind_operands, bind_outputs
@@ -163,10 +162,8 @@ def _wrap(result: Array | Storage) -> object:
 
 
 def _deliver(result: Array | Storage, output: Array | None) -> object:
-    if output is None:
+    if output is None or isinstance(result, Storage):
         return _wrap(result)
-    if isinstance(result, Storage):
-        output[...] = to_dense(result)
-    elif not np.may_share_memory(result, output):
+    if not np.may_share_memory(result, output):
         output[...] = result
     return output

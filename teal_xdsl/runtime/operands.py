@@ -9,6 +9,7 @@ import numpy as np
 
 from teal_xdsl.errors import TealError
 from teal_xdsl.model.dtypes import DType
+from teal_xdsl.model.formats import Format
 from teal_xdsl.model.interface import Declaration
 from teal_xdsl.runtime.conversion import convert
 from teal_xdsl.runtime.dispatch import Dispatcher, Outputs
@@ -102,14 +103,17 @@ def bind_outputs(program: Dispatcher, out: object) -> Outputs:
         raise TealError(f"out must have an array for each result ({', '.join(names)}), but has {len(given)}")
     outputs: list[Array | None] = []
     for name, output in zip(names, given, strict=True):
+        format = program.interface.declarations.get(name, Declaration()).format
         try:
-            outputs.append(None if output is None else _output(output, orders[name], outputs))
+            outputs.append(None if output is None else _output(output, orders[name], format, outputs))
         except TealError as error:
             raise program.error_at(name, f"out for {name}: {error}") from None
     return outputs
 
 
-def _output(output: object, order: int, others: Outputs) -> Array:
+def _output(output: object, order: int, format: Format | None, others: Outputs) -> Array:
+    if format and not format.is_dense:
+        raise TealError(f"only a dense result can go into an array, but this one is {format}")
     if not isinstance(output, np.ndarray):
         raise TealError(f"expected a NumPy array, but found {describe(output)}")
     array = cast(Array, output)

@@ -44,7 +44,7 @@ class Result:
 
     def within(self, array: Array) -> Array | None:
         """The caller's array in place of `allocate`, if the function can write to it as it is."""
-        if self.is_sparse or array.dtype != self._dtype:
+        if array.dtype != self._dtype:
             return None
         view = array.transpose(self._dimensions)
         return view if view.flags.c_contiguous and view.flags.aligned else None

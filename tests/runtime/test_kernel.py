@@ -20,7 +20,7 @@ WIDE = np.arange(54.0).reshape(6, 9)
         (A, True),
         (np.asfortranarray(A), True),
         (WIDE[::-2, 2:5], True),
-        (WIDE.T[::3, 1:4], True),
+        (WIDE.T[1:4, ::2], True),
         (np.broadcast_to(x, (3, 3)), True),
         (WIDE[:3, ::3], False),
         (A[:, ::-1], False),
@@ -147,9 +147,11 @@ def test_out_may_overlap_an_operand():
     assert_array_equal(matrix, A.T)
 
 
-def test_out_gives_a_shape_and_takes_a_sparse_result():
+def test_out_gives_a_shape_and_makes_the_result_dense():
     assert_array_equal(teal.evaluate("C(i,j) = x(i)", x=x, out=np.zeros((3, 2))), np.stack([x, x], 1))
-    assert_array_equal(teal.evaluate("C: csr; C(i,j) = A(i,j)", A=A, out=np.ones((3, 3))), A)
+    assert_array_equal(teal.evaluate("C(i,j) = A(i,j)", A=sp.csr_array(A), out=np.ones((3, 3))), A)
+    with pytest.raises(teal.TealError, match="only a dense result"):
+        teal.evaluate("C: csr; C(i,j) = A(i,j)", A=A, out=np.ones((3, 3)))
 
 
 def test_several_results_are_a_tuple():
