@@ -56,7 +56,8 @@ def _expect_sparse(value: SSAValue) -> None:
 class LocateOp(IRDLOperation):
     """The position, one level down, of a coordinate of that level's dimension.
 
-    With `checked`, the coordinate may lie outside the tensor, where the position is absent.
+    With `checked`, the coordinate may lie outside the tensor, where the position is absent. With the attribute
+    `staged`, it is looked up in a dense table of the fiber.
 
     %row = sparse_tensor.locate %A[%i]
     """
@@ -77,13 +78,16 @@ class LocateOp(IRDLOperation):
 
     def print(self, printer: Printer) -> None:
         show(printer, " ", self.above, "[", self.coordinate, "]", " checked" * (self.checked is not None))
+        printer.print_op_attributes(self.attributes)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         above = syntax.parse_value(parser)
         with parser.in_square_brackets():
             coordinate = syntax.parse_value(parser)
-        return cls(above, coordinate, parser.parse_optional_keyword("checked") is not None)
+        op = cls(above, coordinate, parser.parse_optional_keyword("checked") is not None)
+        op.attributes |= parser.parse_optional_attr_dict()
+        return op
 
 
 @irdl_op_definition

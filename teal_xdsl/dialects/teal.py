@@ -166,6 +166,7 @@ class AccessOp(IRDLOperation):
         show(printer, " ", self.tensor, "[", self.subscripts, "]")
         show_optional(printer, "outside", self.outside)
         show(printer, " : ", self.result.type)
+        printer.print_op_attributes(self.attributes)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -174,7 +175,8 @@ class AccessOp(IRDLOperation):
             syntax.parse_values(parser),
             syntax.parse_optional(parser, "outside"),
         ]
-        return cls.build(operands=operands, result_types=[syntax.parse_result_type(parser)])
+        type = syntax.parse_result_type(parser)
+        return cls.build(operands=operands, result_types=[type], attributes=parser.parse_optional_attr_dict())
 
 
 @irdl_op_definition

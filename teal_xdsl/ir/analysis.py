@@ -101,6 +101,12 @@ def error_at(op: Operation, message: str) -> TealError:
     return TealError(f"{location}: error: {message}" if location else message)
 
 
+def expect_lowered(root: Operation, kinds: tuple[type[Operation], ...], by: str) -> None:
+    for op in root.walk():
+        if isinstance(op, kinds):
+            raise error_at(op, f"{op.name} must be lowered before {by} runs")
+
+
 @dataclass(frozen=True)
 class LinearForm:
     """`constant + sum(coefficient * value)`."""

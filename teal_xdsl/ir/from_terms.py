@@ -86,7 +86,7 @@ class _Writer:
         self.scope: ChainMap[Term | Index, SSAValue] = ChainMap()
 
     def write(self, program: Program) -> None:
-        self.location = program.statements[0].location
+        self.location = next((statement.location for statement in program.statements), None)
         # Extents and their checks come first, so that a call which fails has touched nothing.
         for requirement in program.requirements:
             sides = self.extent(requirement.left), self.extent(requirement.right)

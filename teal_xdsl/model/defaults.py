@@ -1,16 +1,33 @@
 """The format and fill of a target for which the program states none."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from teal_xdsl.model.dtypes import Scalar
 from teal_xdsl.model.formats import Format, LevelKind
-from teal_xdsl.model.support import Present, SupportAnalysis
+from teal_xdsl.model.operators import OPERATORS
+from teal_xdsl.model.support import Masked, Present, Support, SupportAnalysis
 from teal_xdsl.model.terms import Access, Apply, Index, IndexValue, Literal, Reduce, Term
+
+
+class _AssumingEntries(SupportAnalysis):
+    """The maximum of unstored zeros is 0 unless there are none at all, which no default need allow for."""
+
+    def of_reduction(self, reduction: Reduce) -> Support:
+        body = self.of(reduction.body)
+        if (
+            OPERATORS[reduction.operator].is_idempotent
+            and body.is_sparse
+            and isinstance(body.background, Literal)
+        ):
+            value = replace(reduction, body=Masked(body.value, body.mask, body.background))
+            return Support(value, body.background, Present(value), True)
+        return super().of_reduction(reduction)
 
 
 def default_fill(body: Term) -> Scalar:
     """What the expression gives on its operands' fills, else 0."""
-    support = SupportAnalysis(has_sparse_operand=True).of(body)
+    support = _AssumingEntries(has_sparse_operand=True).of(body)
     return support.background.value if support.is_sparse and isinstance(support.background, Literal) else 0
 
 
@@ -18,7 +35,7 @@ def default_format(indices: Sequence[Index], body: Term) -> Format:
     """Sparse where a SciPy user expects it: where the operands' structure carries over to the result."""
     order = len(indices)
     formats = [access.variable.type.format for access in body.accesses if access.variable.type.is_sparse]
-    support = SupportAnalysis(has_sparse_operand=True).of(body)
+    support = _AssumingEntries(has_sparse_operand=True).of(body)
     if not (order and formats and isinstance(support.background, Literal) and _is_structured(support.mask)):
         return Format.dense(order)
     has_dense_level = any(level.kind is LevelKind.DENSE for format in formats for level in format.levels)

@@ -75,7 +75,7 @@ class Format:
     @property
     def spelling(self) -> str:
         """TACO's level string, such as `ds:1,0`."""
-        with_repeats = {"s": "u", "q": "c"}
+        with_repeats = {"d": "d", "s": "u", "q": "c"}
         letters = "".join(
             with_repeats[level.kind] if self.has_repeats(n) else level.kind
             for n, level in enumerate(self.levels)

@@ -18,7 +18,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from teal_xdsl.dialects import loop, memref, sparse_tensor, teal
 from teal_xdsl.dialects.types import memory_type, tensor_type_of
-from teal_xdsl.ir.analysis import erase_unused, find
+from teal_xdsl.ir.analysis import erase_unused, expect_lowered, find
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.ir.rewriting import ByType, apply_patterns
 from teal_xdsl.model.dtypes import DType
@@ -26,11 +26,20 @@ from teal_xdsl.model.signature import Status
 from teal_xdsl.passes import entries
 from teal_xdsl.passes.convention import CallingConvention, Memory, needs_convention
 
+_TOO_HIGH = (
+    teal.ComputeOp,
+    teal.ReduceOp,
+    sparse_tensor.LocateOp,
+    sparse_tensor.FiberOp,
+    sparse_tensor.AssembleOp,
+)
+
 
 class BufferizeFunction(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: func.FuncOp, rewriter: PatternRewriter) -> None:
         if needs_convention(op):
+            expect_lowered(op, _TOO_HIGH, "loop-bufferize")
             _drop_unneeded_masks(op)
             convention = CallingConvention(op, rewriter)
             apply_patterns(op, _TensorsToMemory(convention.enter(), convention))

@@ -19,9 +19,9 @@ from xdsl.rewriter import InsertPoint
 from xdsl.utils.hints import isa
 
 from teal_xdsl.backend.target import target_for
-from teal_xdsl.dialects import affine, arith, loop, memref, vector
+from teal_xdsl.dialects import affine, arith, loop, memref, sparse_tensor, vector
 from teal_xdsl.dialects.types import array_type
-from teal_xdsl.ir.analysis import ancestors, erase_unused, is_top_level, linear_form
+from teal_xdsl.ir.analysis import ancestors, erase_unused, expect_lowered, is_top_level, linear_form
 from teal_xdsl.ir.builder import INDEX, Builder
 from teal_xdsl.ir.rewriting import ByType, Patterns, apply_patterns
 from teal_xdsl.passes import updates
@@ -171,6 +171,7 @@ class LoopToAffine(ModulePass):
     cpu: str = "native"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        expect_lowered(op, (loop.BufferOp, sparse_tensor.FiberOp), self.name)
         patterns: Patterns = {
             loop.ForOp: lower_for,
             loop.UpdateOp: partial(lower_update, target_for(self.cpu).has_fma),

@@ -16,7 +16,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import loop, memref
-from teal_xdsl.ir.analysis import top_level
+from teal_xdsl.ir.analysis import error_at, top_level
 from teal_xdsl.ir.builder import INDEX, Builder, constant_value, element_type
 from teal_xdsl.ir.functions import call, declare
 from teal_xdsl.ir.rewriting import apply_patterns
@@ -97,6 +97,8 @@ class ChecksToBranches(RewritePattern):
 
 
 def _exit_block(build: Builder, function: func.FuncOp, check: loop.CheckOp, live: list[SSAValue]) -> Block:
+    if list(function.function_type.outputs) != [i32]:
+        raise error_at(check, "expected a function that returns an i32, for the status of a failed check")
     function.body.add_block(block := Block())
     with build.at(InsertPoint.at_end(block)):
         for array in live:

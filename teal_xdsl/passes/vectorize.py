@@ -159,6 +159,8 @@ class _VectorBody:
             ):
                 if (result := self.widen(op)) is not None:
                     self.copies[op.results[0]], result.name_hint = result, op.results[0].name_hint
+                    if isinstance(result.owner, Operation):
+                        result.owner.location = op.location
                 continue
             for old, new in zip(
                 op.regions, lanes.copy_header(self.build, op, self.copies).regions, strict=True

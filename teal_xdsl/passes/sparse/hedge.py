@@ -30,8 +30,9 @@ class GallopWhenLopsided(RewritePattern):
             if not is_defined_in(each.above, op) and level_below(each.above).kind is not LevelKind.DENSE
         ]
         staged = [each for each in searches if "staged" in each.attributes]
-        writes_sparse = any(tensor_type_of(each.target.type).is_sparse for each in find(op, loop.UpdateOp))
-        if len(searches) != 2 or len(staged) != 1 or writes_sparse:
+        if len(searches) != 2 or len(staged) != 1:
+            return
+        if any(tensor_type_of(each.target.type).is_sparse for each in find(op, loop.UpdateOp)):
             return
         build, (walked,) = Builder(rewriter), (each for each in searches if each not in staged)
         short, long = (build.value(sparse_tensor.LengthOp(each.above)) for each in (staged[0], walked))

@@ -58,6 +58,8 @@ class WalkFibers(RewritePattern):
         located = [each for each in op.body.block.ops if isinstance(each, sparse_tensor.LocateOp)]
         searches = [each for each in located if _can_walk(each, op)]
         updates = [each for each in find(op, loop.UpdateOp) if not is_defined_in(each.target, op)]
+        if not all(isinstance(defining_op(each.target), loop.BufferOp) for each in updates):
+            return  # The loop is lowered past this stage already.
         analysis = DemandAnalysis(op, {each.result for each in searches}, self.present, varying)
         parts = _worthwhile(demand.conjuncts(analysis.of_updates(updates)) if updates else (), updates)
         if len(searches) == 1 and demand.Fiber(searches[0].result) in parts:  # Walking it is a counted loop.

@@ -27,7 +27,12 @@ def stage(build: Builder, nest: loop.BufferOp, step: Step) -> None:
         accesses = [access for access in find(at, teal.AccessOp) if name_of(access.tensor) == name]
         moving = [(access, loops) for access in accesses if (loops := _loops_that_move(access, at))]
         if not moving:
-            raise step.error(f"no loop inside {loop_name} runs over {name}")
+            read = ", ".join(
+                dict.fromkeys(name_of(access.tensor) or "?" for access in find(at, teal.AccessOp))
+            )
+            raise step.error(
+                f"no loop inside {loop_name} runs over {name}; the tensors read there are {read}"
+            )
         if not tensor_type_of(accesses[0].tensor.type).is_sparse:
             for access, loops in moving:
                 _copy(build, access, loops, at, name)
