@@ -26,7 +26,7 @@ class Sizes:
     width: int | None = None
     degree: int | None = None
     dtype: str = "f64"
-    seed: int = 0
+    seed: int = 1
     file: Path | None = None
 
 
@@ -75,7 +75,7 @@ class Inputs:
         else:
             extent = self.extent(rows)
             draw = self._rmat if self.kind == "rmat" else self._uniform
-            pattern = _pattern(*draw(extent, extent * (self.sizes.degree or degree)), (extent, extent))
+            pattern = draw(extent, extent * (self.sizes.degree or degree))
         return self.with_values(pattern)
 
     def with_values(self, pattern: Any) -> Any:
@@ -84,9 +84,17 @@ class Inputs:
         indices = pattern.indices.astype(np.int32), pattern.indptr.astype(np.int32)
         return sparse.csr_array((self.dense(pattern.nnz), *indices), shape=pattern.shape)
 
-    def hypersparse(self, count: int, extent: int) -> Any:
-        coordinates = self._random.integers(extent, size=(2, count))
-        return sparse.coo_array((self.dense(count), tuple(coordinates)), shape=(extent, extent))
+    def hypersparse(self, *, count: int, vertices: int, degree: int, extent: int) -> list[Any]:
+        """Uniform matrices in COO, over the same few vertices of a vast extent."""
+        vertices = self.extent(vertices)
+        names = np.unique(self._random.integers(extent, size=vertices))
+        patterns = [self._uniform(len(names), vertices * degree).tocoo() for _ in range(count)]
+        return [
+            sparse.coo_array(
+                (self.dense(each.nnz), (names[each.row], names[each.col])), shape=(extent, extent)
+            )
+            for each in patterns
+        ]
 
     def skewed_tensor(self, *, extent: int, fibers_per_slice: int, degree: int) -> Entries:
         """A cube in which some slices, and some coordinates of each dimension, are far more popular."""
@@ -103,7 +111,7 @@ class Inputs:
         return self._random.permutation(extent)[(extent * self._random.random(count) ** 3).astype(int)]
 
     def _uniform(self, extent: int, count: int) -> Any:
-        return self._random.integers(extent, size=(2, count), dtype=np.int32)
+        return _pattern(self._random.integers(extent, size=(2, count), dtype=np.int32), (extent, extent))
 
     def _rmat(self, extent: int, count: int) -> Any:
         """Each edge picks a quadrant for each bit of its ends. Vertices past the extent wrap around."""
@@ -116,10 +124,12 @@ class Inputs:
             ends <<= 1
             ends[0] |= is_lower
             ends[1] |= (draw >= first) ^ is_lower ^ (draw >= third)
-        return (self._random.permutation(2**bits) % extent).astype(np.int32)[ends]
+        names = (self._random.permutation(2**bits) % extent).astype(np.int32)
+        return _pattern(names[ends], (extent, extent))
 
 
-def _pattern(rows: Any, columns: Any, shape: tuple[int, ...]) -> Any:
+def _pattern(coordinates: Any, shape: tuple[int, ...]) -> Any:
+    rows, columns = coordinates
     return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape=shape)
 
 
@@ -130,7 +140,7 @@ def _mesh(side: int) -> Any:
 
 
 def _shifted(pattern: Any, shift: int) -> Any:
-    return _pattern(pattern.row, (pattern.col + shift) % pattern.shape[1], pattern.shape)
+    return _pattern((pattern.row, (pattern.col + shift) % pattern.shape[1]), pattern.shape)
 
 
 def _read_pattern(path: Path | None) -> Any:
@@ -139,5 +149,4 @@ def _read_pattern(path: Path | None) -> Any:
     tensor = teal.read(str(path))
     if tensor.ndim != 2 or not tensor.nnz:
         raise teal.TealError(f"{path}: expected a matrix with entries, but found {tensor!r}")
-    rows, columns = tensor.to_coo()[0]
-    return _pattern(rows, columns, tensor.shape).tocoo()
+    return _pattern(tensor.to_coo()[0], tensor.shape).tocoo()

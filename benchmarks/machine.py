@@ -6,10 +6,9 @@ import platform
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,8 +21,7 @@ _CHAINS = 12
 _STEPS = 5_000_000
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(NamedTuple):
     bytes_per_second: float
     flops_per_second: float
     """In f64."""
@@ -45,6 +43,15 @@ def describe_hardware() -> str:
     vectors = [name for flag, name in (("avx512f", "AVX-512"), ("avx2", "AVX2")) if flag in text]
     parts = [model[1] if model else platform.machine(), *vectors[:1], f"{available_cores()} cores"]
     return ", ".join([*parts, platform.system(), f"Python {platform.python_version()}"])
+
+
+def seconds_used_by_others() -> float:
+    """A running total of the processor time of all but this process and its ended children, on Linux."""
+    path = Path("/proc/stat")
+    if not path.exists():
+        return 0
+    user, nice, system, _, _, _, _, stolen = map(int, path.read_text().split()[1:9])
+    return (user + nice + system + stolen) / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
 
 
 def _loop(name: str, lanes: int, chains: int, step: str) -> str:

@@ -3,6 +3,7 @@
 import argparse
 import math
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks.contenders import PEERS, TEAL, TEAL_RAW, versions
@@ -10,9 +11,10 @@ from benchmarks.inputs import DTYPES, KINDS, Sizes
 from benchmarks.machine import available_cores
 from benchmarks.workloads import WORKLOADS, Case
 
-SECTIONS = ("kernels",)
+SECTIONS = ("kernels", "overheads", "memory", "scaling", "planning")
 _GROUPS = tuple(dict.fromkeys(workload.group for workload in WORKLOADS.values()))
 _QUICK_SCALE = 1 / 16
+_DEFAULT_CHART = Path("build/benchmarks.svg")
 _EPILOG = f"""\
 workloads: {" ".join(WORKLOADS)}
 groups:    {" ".join(_GROUPS)}
@@ -24,6 +26,7 @@ examples:
   python -m benchmarks spmm -k rmat --width 13 --dtype f32
   python -m benchmarks gemm --extent 1000 --alone --explain -s "reorder(i, j, k)"
   python -m benchmarks spmv spgemm --file web.mtx
+  python -m benchmarks memory spgemm
 """
 
 
@@ -74,7 +77,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("output").add_argument
     add("--explain", action="store_true", help="print TEAL's plans")
     add("--markdown", action="store_true")
-    add("--chart", type=Path, help="draw the ratios to an .svg or .png file")
+    add("--chart", type=Path, help=f"an .svg or .png file for the ratios (a whole run: {_DEFAULT_CHART})")
     return parser
 
 
@@ -91,6 +94,8 @@ def parse_options(arguments: list[str] | None = None) -> Options:
         parser.error(f"expected an .svg or .png file in a folder that exists, but found {given.chart}")
     if given.chart and given.alone:
         parser.error("--chart draws ratios to the peers, which --alone leaves out")
+    if given.chart and not find_spec("matplotlib"):
+        parser.error("--chart needs matplotlib: pip install '.[bench]'")
 
     scale = given.scale or (_QUICK_SCALE if given.quick else 1)
     sizes = Sizes(scale, given.extent, given.width, given.degree, given.dtype, given.seed, given.file)
@@ -103,8 +108,9 @@ def parse_options(arguments: list[str] | None = None) -> Options:
         for kind in (kinds if kinds and workload.takes_matrix else workload.kinds)
     ]
     sections = [section for section in SECTIONS if section in names]
+    is_default_run = not (names or kinds or given.alone or given.quick)
     return Options(
-        sections=sections or (["kernels"] if chosen or kinds else list(SECTIONS)),
+        sections=sections or (["kernels"] if chosen or kinds or given.alone else list(SECTIONS)),
         cases=cases,
         sizes=sizes,
         contenders=[TEAL] if given.alone else [TEAL, TEAL_RAW, *filter(versions, PEERS)],
@@ -113,5 +119,5 @@ def parse_options(arguments: list[str] | None = None) -> Options:
         schedule=given.schedule,
         explain=given.explain,
         markdown=given.markdown,
-        chart=given.chart,
+        chart=given.chart or (_DEFAULT_CHART if is_default_run and find_spec("matplotlib") else None),
     )

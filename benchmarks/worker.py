@@ -54,7 +54,7 @@ class Worker:
             raise WorkerError(error)
         return result
 
-    def _start(self) -> "subprocess.Popen[bytes]":
+    def _start(self) -> Any:
         command, pipe = [sys.executable, "-m", __name__], subprocess.PIPE
         # In a group of its own, a stopped process is hung up by the system if its parent is killed.
         return subprocess.Popen(
@@ -75,11 +75,11 @@ class Worker:
 
 
 def _serve() -> None:
-    replies = os.fdopen(os.dup(1), "wb")
+    requests, replies = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not pass for a reply
-    signal.signal(signal.SIGTTOU, signal.SIG_IGN)
-    while sys.stdin.buffer.peek(1):
-        function, arguments, keywords = pickle.load(sys.stdin.buffer)
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # nor stop it, for printing from the background
+    while requests.peek(1):
+        function, arguments, keywords = pickle.load(requests)
         try:
             reply = None, function(*arguments, **keywords)
         except Exception as error:

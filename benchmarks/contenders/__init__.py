@@ -29,7 +29,7 @@ class Way:
     run: Callable[[], Any]
     """What is timed. It allocates its result."""
     export: Callable[[Any], Any] = _unchanged
-    """That result as a NumPy array or a SciPy CSR array."""
+    """That result as a NumPy array or a SciPy sparse array."""
 
 
 Ways = Iterator[Way]

@@ -94,7 +94,8 @@ class Matrix:
 
     def to_scipy(self) -> Any:
         starts, ends, columns = (POINTER(c_int)() for _ in range(3))
-        values = POINTER(_PRECISIONS[self.dtype][1])()
+        scalar: type[c_double] = _PRECISIONS[self.dtype][1]
+        values = POINTER(scalar)()
         outputs = c_int(), c_int(), c_int(), starts, ends, columns, values
         _call(f"mkl_sparse_{self._letter}_export_csr", self._handle, *map(byref, outputs))
         positions = np.append(0, np.ctypeslib.as_array(ends, self.shape[:1]))

@@ -1,5 +1,8 @@
 """SuiteSparse:GraphBLAS. It may put work off, sorting included, so every result is waited for."""
 
+# Capitals name matrices here.
+# pyright: reportConstantRedefinition=false
+
 from functools import partial
 from importlib import import_module
 from typing import Any

@@ -1,5 +1,10 @@
 """SciPy, and NumPy with its OpenBLAS. The first way of each workload gives the reference answer."""
 
+# Capitals name matrices here.
+# pyright: reportConstantRedefinition=false
+
+import operator
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -121,3 +126,46 @@ def min_plus(A: Any, x: Any) -> Ways:
         return y
 
     yield Way(run)
+
+
+# Formulas as they would be typed, for comparison with TEAL's plans.
+
+
+def two_hops(A: Any, x: Any) -> Ways:
+    yield Way(lambda: A @ A @ x)
+
+
+def sampled_model(A: Any, U: Any, V: Any) -> Ways:
+    yield Way(lambda: A * (U @ V.T))
+
+
+def attention(A: Any, Q: Any, K: Any, V: Any) -> Ways:
+    def run() -> Any:
+        weight = A * np.exp(Q @ K.T)
+        return weight @ V / weight.sum(axis=1)[:, None]
+
+    yield Way(run)
+
+
+# Only for their answers.
+
+
+def long_sum(**terms: Any) -> Ways:
+    yield Way(lambda: reduce(operator.add, terms.values()))
+
+
+def hypersparse_sum(A: Any, B: Any) -> Ways:
+    yield Way(lambda: _on_used_coordinates(operator.add, A, B))
+
+
+def hypersparse_product(A: Any, B: Any) -> Ways:
+    yield Way(lambda: _on_used_coordinates(sparse.csr_array.dot, A, B))
+
+
+def _on_used_coordinates(operation: Any, A: Any, B: Any) -> Any:
+    """SciPy computes in CSR, which cannot have this many rows."""
+    used: Any = np.unique(np.concatenate([*A.coords, *B.coords]))
+    shape = len(used), len(used)
+    small = (sparse.csr_array((M.data, tuple(used.searchsorted(M.coords))), shape=shape) for M in (A, B))
+    C = operation(*small).sorted_indices().tocoo()
+    return sparse.coo_array((C.data, (used[C.row], used[C.col])), shape=A.shape)

@@ -25,11 +25,11 @@ def ways(workload: Workload, operands: Operands, schedule: str | None, *, raw: b
     matrices = [name for name, operand in operands.items() if sparse.issparse(operand)]
     if not raw:
         kernel = teal.compile(workload.program, schedule=schedule)
-        yield Way(partial(kernel, **as_tensors(workload, operands)), _export)
+        yield Way(partial(kernel, **as_tensors(workload, operands)), export)
     elif matrices:
         declaration = f"{', '.join(matrices)}: fill {workload.fill}\n" if workload.fill else ""
         kernel = teal.compile(declaration + workload.program, schedule=schedule)
-        yield Way(partial(kernel, **operands), _export)
+        yield Way(partial(kernel, **operands), export)
 
 
 def explain(workload: Workload, operands: Operands, schedule: str | None) -> str:
@@ -41,5 +41,5 @@ def load_compiler() -> None:
     teal.evaluate("s = A(i,j)", A=teal.tensor(sparse.eye_array(2**18, format="csr")))
 
 
-def _export(result: Any) -> Any:
+def export(result: Any) -> Any:
     return result.to_scipy() if isinstance(result, teal.Tensor) else result

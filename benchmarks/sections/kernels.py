@@ -1,40 +1,50 @@
 """Each workload against its peers, and against the limits of the machine."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from statistics import geometric_mean
 
+from benchmarks.chart import draw_chart
 from benchmarks.contenders import PEERS, SCIPY, TEAL, TEAL_RAW, with_teal
-from benchmarks.machine import Limits, measure_limits
+from benchmarks.machine import Limits, describe_hardware, measure_limits
 from benchmarks.options import Options
 from benchmarks.race import Outcome, Track
 from benchmarks.report import ABSENT, Table, milliseconds, number, with_progress
-from benchmarks.worker import Worker, WorkerError
+from benchmarks.worker import WorkerError
 from benchmarks.workloads import Case
 
 _CONTENDERS = (TEAL, TEAL_RAW, *PEERS)
 
 
 def run(track: Track, options: Options) -> Iterator[Table]:
-    with Worker(track.environment(cache="limits")) as worker:
-        limits = worker.call(measure_limits, options.threads, 0.05 * options.rounds)
+    before = _limits(track)
     outcomes: list[Outcome] = []
     for case in with_progress(options.cases, "kernels"):
         if options.explain:
             _print_plan(track, case, options)
         outcomes.append(track.race(case, options.contenders, options.schedule))
+    limits = Limits(*map(max, before, _limits(track)))  # a busy moment must not lower them
 
     header = ("kernel", "input", *_CONTENDERS, "vs best", f"vs {SCIPY}", "of limit", "compile")
     table = Table("Kernels (ms)", header, [_row(outcome, limits) for outcome in outcomes], labels=2)
     table.notes += [
         *_means(outcomes),
+        "Compiling is the first call's extra time; an input like an earlier one reuses its code.",
         f"Limits: memory {limits.bytes_per_second / 1e9:.1f} GB/s; FMA {limits.flops_per_second / 1e9:.0f} "
         "GFLOP/s in f64. The share counts each operand and the result once; a cache can lift it past 100%.",
     ]
     if TEAL_RAW in options.contenders:
         table.notes.append("A ratio is the peer's time over TEAL's. TEAL raw takes SciPy's own matrices.")
     yield table
+    if options.chart:
+        draw_chart(outcomes, "\n".join([describe_hardware(), *_means(outcomes)]), options.chart)
+        print(f"The chart is in {options.chart}.", file=sys.stderr)
+
+
+def _limits(track: Track) -> Limits:
+    return track.worker("limits").call(measure_limits, track.threads, 0.03 * track.rounds)
 
 
 def _print_plan(track: Track, case: Case, options: Options) -> None:
