@@ -1,0 +1,22 @@
+"""How many examples a property gets. HYPOTHESIS_PROFILE=long draws many more, and new ones on each run."""
+
+import os
+
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+IS_LONG = os.environ.get("HYPOTHESIS_PROFILE") == "long"
+SCALE = 50 if IS_LONG else 1
+
+
+def examples(count):
+    """Calls a test with `random`, a `random.Random` whose choices Hypothesis makes and shrinks."""
+    configure = settings(
+        max_examples=count * SCALE,
+        derandomize=not IS_LONG,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+        report_multiple_bugs=False,
+        print_blob=True,
+    )
+    return lambda test: configure(given(random=st.randoms(use_true_random=False))(test))
