@@ -10,7 +10,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from teal_xdsl.backend.llvm_spelling import literal, spell, symbol
 from teal_xdsl.dialects.llvm import ATOMIC_OPERATIONS, ORDERINGS, AtomicRMWOp, FCmpOp, GEPOp
-from teal_xdsl.passes.down.unsupported import unsupported
+from teal_xdsl.ir.unsupported import unsupported
 
 # LLVM IR has no instructions for these: they are written where they are used.
 _CONSTANTS: dict[str, Callable[[Any], str]] = {

@@ -16,7 +16,7 @@ from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.passes.down.llvm_types import llvm_type
+from teal_xdsl.ir.llvm_types import llvm_type
 
 _SIMPLE_TYPES = {"f16": "half", "f32": "float", "f64": "double", "llvm.ptr": "ptr", "llvm.void": "void"}
 _PLAIN_NAME = re.compile(r"[A-Za-z_.][A-Za-z_.0-9]*")

@@ -15,7 +15,7 @@ from teal_xdsl.backend.llvm_instructions import Names, instruction
 from teal_xdsl.backend.llvm_spelling import literal, quoted, spell, symbol
 from teal_xdsl.backend.machine import data_layout
 from teal_xdsl.backend.target import Target
-from teal_xdsl.passes.down.unsupported import unsupported
+from teal_xdsl.ir.unsupported import unsupported
 
 Incoming = dict[Block, list[tuple[str, Sequence[SSAValue]]]]
 """For each block, the labels that branch to it, and with which arguments."""

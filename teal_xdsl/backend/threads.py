@@ -68,8 +68,8 @@ def make_pool_object() -> bytes:
 
     from teal_xdsl.backend.embedded import make_object
     from teal_xdsl.backend.target import host_target
-    from teal_xdsl.passes.down.llvm_builder import ModuleBuilder
-    from teal_xdsl.passes.down.thread_pool import define_pool
+    from teal_xdsl.backend.thread_pool import define_pool
+    from teal_xdsl.ir.llvm_builder import ModuleBuilder
 
     module = ModuleOp([])
     define_pool(ModuleBuilder(module))

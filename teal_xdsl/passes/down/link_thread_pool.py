@@ -16,9 +16,9 @@ from xdsl.dialects import llvm
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from teal_xdsl.backend.thread_pool import define_pool
 from teal_xdsl.backend.threads import POOL_SYMBOLS
-from teal_xdsl.passes.down.llvm_builder import ModuleBuilder
-from teal_xdsl.passes.down.thread_pool import define_pool
+from teal_xdsl.ir.llvm_builder import ModuleBuilder
 
 
 @dataclass(frozen=True)

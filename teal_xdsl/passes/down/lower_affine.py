@@ -36,7 +36,7 @@ from xdsl.pattern_rewriter import PatternRewriter
 from teal_xdsl.dialects import affine, memref
 from teal_xdsl.dialects.arith import CmpiOp
 from teal_xdsl.ir.rewriting import ByType, apply_patterns
-from teal_xdsl.passes.down.unsupported import unsupported
+from teal_xdsl.ir.unsupported import unsupported
 
 Binary = Callable[[SSAValue, SSAValue], Operation]
 

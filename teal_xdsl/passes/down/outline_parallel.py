@@ -24,9 +24,9 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects.arith import IndexCastOp
+from teal_xdsl.ir.llvm_builder import ModuleBuilder
+from teal_xdsl.ir.llvm_types import POINTER, packed_type
 from teal_xdsl.ir.rewriting import apply_patterns
-from teal_xdsl.passes.down.llvm_builder import ModuleBuilder
-from teal_xdsl.passes.down.llvm_types import POINTER, packed_type
 
 _ALIGNMENT = 8
 

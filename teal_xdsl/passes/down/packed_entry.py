@@ -18,8 +18,8 @@ from xdsl.dialects.builtin import ModuleOp, i32
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from teal_xdsl.passes.down.llvm_builder import Builder, ModuleBuilder
-from teal_xdsl.passes.down.llvm_types import POINTER
+from teal_xdsl.ir.llvm_builder import Builder, ModuleBuilder
+from teal_xdsl.ir.llvm_types import POINTER
 from teal_xdsl.passes.down.to_llvm.c_interface import C_PREFIX
 
 PACKED_PREFIX = "_teal_packed_"

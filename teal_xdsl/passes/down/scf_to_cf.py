@@ -31,7 +31,7 @@ from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects.arith import CmpiOp
 from teal_xdsl.ir.rewriting import ByType, apply_patterns
-from teal_xdsl.passes.down.unsupported import unsupported
+from teal_xdsl.ir.unsupported import unsupported
 
 # Lets LLVM count a loop's trips, whatever its step.
 _NO_OVERFLOW = arith.IntegerOverflowAttr([arith.IntegerOverflowFlag.NSW])

@@ -25,12 +25,12 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.passes.down.llvm_builder import ModuleBuilder
-from teal_xdsl.passes.down.llvm_types import flat_types
+from teal_xdsl.ir.llvm_builder import ModuleBuilder
+from teal_xdsl.ir.llvm_types import flat_types
+from teal_xdsl.ir.unsupported import unsupported
 from teal_xdsl.passes.down.to_llvm import arith, complex, func, math, memref, vector
 from teal_xdsl.passes.down.to_llvm.c_interface import define_c_interface
 from teal_xdsl.passes.down.to_llvm.conversion import Conversion, Descriptor
-from teal_xdsl.passes.down.unsupported import unsupported
 
 __all__ = ["ConvertToLLVM"]
 

@@ -19,7 +19,7 @@ from xdsl.utils.hints import isa
 from teal_xdsl.dialects.arith import shaped_like
 from teal_xdsl.dialects.llvm import FCmpOp, FPToSIOp, FPToUIOp, UIToFPOp
 from teal_xdsl.errors import TealError
-from teal_xdsl.passes.down.llvm_types import llvm_type, width_of
+from teal_xdsl.ir.llvm_types import llvm_type, width_of
 from teal_xdsl.passes.down.to_llvm.conversion import Conversion, Pattern, Translated
 
 _TWINS: dict[str, type[Operation]] = {

@@ -11,8 +11,8 @@ from xdsl.ir import Attribute, Block, SSAValue
 from xdsl.utils.hints import isa
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.passes.down.llvm_builder import Builder, ModuleBuilder, Operand
-from teal_xdsl.passes.down.llvm_types import llvm_type
+from teal_xdsl.ir.llvm_builder import Builder, ModuleBuilder, Operand
+from teal_xdsl.ir.llvm_types import llvm_type
 
 _NO_SIGNED_WRAP = IntegerAttr(1, i32)
 

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import UnrealizedConversionCastOp
 from xdsl.ir import Attribute
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.passes.down.llvm_types import flat_types, packed_type
+from teal_xdsl.ir.llvm_types import flat_types, packed_type
 from teal_xdsl.passes.down.to_llvm.conversion import Conversion, Pattern, Translated
 
 

@@ -8,8 +8,8 @@ from xdsl.dialects.builtin import VectorType, f32, f64, i1
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.passes.down.llvm_builder import ModuleBuilder
-from teal_xdsl.passes.down.llvm_types import element_of, lanes_of
+from teal_xdsl.ir.llvm_builder import ModuleBuilder
+from teal_xdsl.ir.llvm_types import element_of, lanes_of
 from teal_xdsl.passes.down.to_llvm.arith import lower_to_intrinsic
 from teal_xdsl.passes.down.to_llvm.conversion import Conversion, Pattern
 

@@ -22,8 +22,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from teal_xdsl.dialects import memref
 from teal_xdsl.dialects.llvm import ATOMIC_OPERATIONS, AtomicRMWOp
 from teal_xdsl.errors import TealError
-from teal_xdsl.passes.down.llvm_builder import Operand
-from teal_xdsl.passes.down.llvm_types import POINTER, alignment_of, llvm_type, size_of
+from teal_xdsl.ir.llvm_builder import Operand
+from teal_xdsl.ir.llvm_types import POINTER, alignment_of, llvm_type, size_of
 from teal_xdsl.passes.down.to_llvm.conversion import Conversion, Descriptor, Pattern, Translated
 
 _ATOMICS = {

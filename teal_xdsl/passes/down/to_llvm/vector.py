@@ -21,8 +21,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from teal_xdsl.dialects import vector
 from teal_xdsl.dialects.arith import shaped_like
 from teal_xdsl.errors import TealError
-from teal_xdsl.passes.down.llvm_builder import Operand
-from teal_xdsl.passes.down.llvm_types import alignment_of, element_of, lanes_of, llvm_type
+from teal_xdsl.ir.llvm_builder import Operand
+from teal_xdsl.ir.llvm_types import alignment_of, element_of, lanes_of, llvm_type
 from teal_xdsl.passes.down.to_llvm.arith import lower_to_intrinsic
 from teal_xdsl.passes.down.to_llvm.conversion import Conversion, Pattern
 from teal_xdsl.passes.down.to_llvm.memref import is_nontemporal

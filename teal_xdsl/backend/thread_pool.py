@@ -19,8 +19,8 @@ from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from teal_xdsl.backend.threads import MAX_THREADS, VARIABLES
 from teal_xdsl.dialects.llvm import ATOMIC_OPERATIONS, AtomicRMWOp
-from teal_xdsl.passes.down.llvm_builder import Builder, ModuleBuilder, Operand
-from teal_xdsl.passes.down.llvm_types import POINTER
+from teal_xdsl.ir.llvm_builder import Builder, ModuleBuilder, Operand
+from teal_xdsl.ir.llvm_types import POINTER
 
 _SEQUENTIAL = 7  # Every atomic access is sequentially consistent.
 _LINE = 16  # Words that share a pair of cache lines, which processors fetch together.

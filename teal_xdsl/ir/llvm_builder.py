@@ -31,7 +31,7 @@ from xdsl.utils.hints import isa
 
 from teal_xdsl.dialects.arith import shaped_like
 from teal_xdsl.dialects.llvm import IN_BOUNDS, ExtractElementOp, GEPOp, PoisonOp, SelectOp
-from teal_xdsl.passes.down.llvm_types import POINTER, element_of, lanes_of, width_of
+from teal_xdsl.ir.llvm_types import POINTER, element_of, lanes_of, width_of
 
 Operand = SSAValue | int
 
