@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
     from teal_xdsl.language import CheckedProgram, Specialization
     from teal_xdsl.model.terms import Program
+    from teal_xdsl.passes.extended import Pipeline
 
 # A fork waits for the compilation in progress, so that no child inherits half of one, or a held lock.
 # It takes locks in the reverse order of their registration, so those that a compilation needs come first.
@@ -50,6 +51,8 @@ def check(request: Request) -> CheckedProgram:
 
     program = language.check(request.source, request.filename, request.formats)
     parse_schedule(request.schedule)
+    if request.extensions.files or request.extensions.placements:
+        pipeline_for(request)
     return program
 
 
@@ -117,9 +120,7 @@ class Compilation:
 
     @compiling()
     def explain(self) -> str:
-        from teal_xdsl.passes.pipelines import explain
-
-        return explain(self._module_at("mlir"), cpu=self.request.cpu, threads=self.request.threads)
+        return pipeline_for(self.request).explain(self._module_at("mlir"))
 
     def _module_at(self, stage: str) -> ModuleOp:
         from teal_xdsl.ir.from_terms import build_module
@@ -157,10 +158,14 @@ def _without_output_checks(program: Program, signature: Signature) -> Program:
     return replace(program, requirements=tuple(requirements))
 
 
-def _lower(module: ModuleOp, stage: str, request: Request) -> None:
-    from teal_xdsl.passes.pipelines import lower
+def pipeline_for(request: Request) -> Pipeline:
+    from teal_xdsl.passes.extended import Pipeline
 
-    lower(module, stage, cpu=request.cpu, threads=request.threads)
+    return Pipeline(request.extensions, request.cpu, request.threads, is_foreign=request.is_ir)
+
+
+def _lower(module: ModuleOp, stage: str, request: Request) -> None:
+    pipeline_for(request).lower(module, stage)
 
 
 def _linked(module: ModuleOp, request: Request) -> ModuleOp:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from teal_xdsl.cli.command import read_text
 from teal_xdsl.cli.operands import make_operands
-from teal_xdsl.cli.options import add_program_options, by_name, named
+from teal_xdsl.cli.options import add_program_options, by_name, extensions_of, named
 from teal_xdsl.errors import TealWarning
 from teal_xdsl.model.request import Request
 from teal_xdsl.runtime.dispatch import Dispatcher
@@ -45,7 +45,12 @@ class Job:
         source, filename = _program_text(options.program)
         formats = by_name(options.formats, "-f")
         request = Request(
-            source, filename, formats=formats, schedule=options.schedule, backend=options.backend
+            source,
+            filename,
+            formats=formats,
+            schedule=options.schedule,
+            backend=options.backend,
+            extensions=extensions_of(options),
         )
         program = Dispatcher(request)
         for message in program.interface.warnings:

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable, Iterable
 
 from teal_xdsl.errors import TealError
+from teal_xdsl.model.extensions import Extensions, Placement, Side
 from teal_xdsl.model.request import BACKENDS
 
 
@@ -21,6 +22,25 @@ def add_program_options(parser: argparse.ArgumentParser) -> None:
     )
     add("-s", "--schedule", metavar="STEPS", help="'none' for plain loops; default: the planner chooses")
     add("--backend", choices=BACKENDS, default="auto", help="llvmlite, or upstream MLIR's tools")
+    add_extension_options(parser)
+
+
+def add_extension_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("plug-ins and extra passes; each may repeat").add_argument
+    add("--load", action="append", default=[], metavar="FILE",
+        help="a Python file of dialects, passes and intrinsics, or a .mlir file of PDL rewrites")  # fmt: skip
+    for side in ("before", "after"):
+        add(f"--{side}", dest="placements", action="append", default=[], type=_placement(side),
+            metavar="PASS:EXTRA", help=f"run the passes EXTRA just {side} the pipeline's PASS")  # fmt: skip
+
+
+def _placement(side: Side) -> Callable[[str], Placement]:
+    split = named(":", "PASS:EXTRA, such as teal-plan:my-pass")
+    return lambda text: Placement(side, *split(text))
+
+
+def extensions_of(options: argparse.Namespace) -> Extensions:
+    return Extensions.of(options.load, options.placements)
 
 
 def named(separator: str, expected: str) -> Callable[[str], tuple[str, str]]:

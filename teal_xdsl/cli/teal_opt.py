@@ -5,9 +5,9 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from teal_xdsl.cli.command import STANDARD_STREAM, make_parser, read_text, run_command, write_output
+from teal_xdsl.cli.options import add_extension_options, extensions_of
 from teal_xdsl.errors import TealError
 
 EXAMPLES = """
@@ -29,8 +29,6 @@ def _parser() -> argparse.ArgumentParser:
     add("-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="default: standard output")
     add("-p", "--pass", dest="pipelines", action="append", default=[], metavar="PASSES",
         help="a pass, or several with commas; options go in braces; may repeat")  # fmt: skip
-    add("--load", action="append", default=[], type=Path, metavar="FILE.py",
-        help="register the dialects and passes that a file defines; may repeat")  # fmt: skip
     for flag, effect in {
         "--list-passes": "print the names of all passes",
         "--split-input-file": "treat the parts between lines of '// -----' as separate inputs",
@@ -40,26 +38,29 @@ def _parser() -> argparse.ArgumentParser:
         "--time-passes": "print each pass's time to standard error",
     }.items():
         add(flag, action="store_true", help=effect)
+    add_extension_options(parser)
     return parser
 
 
 def _optimize(options: argparse.Namespace) -> None:
-    from teal_xdsl.cli.pass_runner import apply_pass, list_passes, parse_passes
-    from teal_xdsl.ir.context import make_context
-    from teal_xdsl.ir.plugins import load_plugins
     from teal_xdsl.ir.text import parse_module, print_module
+    from teal_xdsl.passes.extended import Pipeline
+    from teal_xdsl.passes.runner import apply_pass, list_passes, parse_passes
 
-    plugins = load_plugins(options.load)
+    pipeline = Pipeline(extensions_of(options))
+    plugins = pipeline.plugins
     if options.list_passes:
         write_output(options.output, "".join(f"{line}\n" for line in list_passes(plugins)))
         return
-    passes = parse_passes(options.pipelines, plugins)
+    passes = list(pipeline.expand(parse_passes(options.pipelines, plugins)))
+    for placement, extras in pipeline.placed:
+        if not any(each is extra for each in passes for extra in extras):
+            raise TealError(f"cannot run {placement}: --pass does not run {placement.anchor}")
     text, filename = read_text(options.input)
     seconds: dict[str, float] = defaultdict(float)
 
     def transform(part: str) -> str:
-        context = make_context()
-        plugins.register_dialects(context)
+        context = plugins.make_context()
         module = parse_module(part, filename, context)
         for module_pass in passes:
             seconds[module_pass.name] += apply_pass(module_pass, context, module)

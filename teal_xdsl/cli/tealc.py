@@ -8,7 +8,7 @@ from pathlib import Path
 
 from teal_xdsl.backend.c_names import function_name, is_identifier
 from teal_xdsl.cli.command import STANDARD_STREAM, make_parser, read_text, run_command, write_output
-from teal_xdsl.cli.options import add_program_options, by_name
+from teal_xdsl.cli.options import add_program_options, by_name, extensions_of
 from teal_xdsl.errors import TealError, TealWarning
 from teal_xdsl.model.request import STAGES, Request
 
@@ -60,6 +60,7 @@ def _compile(options: argparse.Namespace) -> None:
         backend=options.backend,
         cpu=options.cpu,
         ahead_of_time=True,
+        extensions=extensions_of(options),
     )
     output = options.output or (f"{request.name}.o" if options.emit == "object" else STANDARD_STREAM)
     if options.emit == "object" and output == STANDARD_STREAM and sys.stdout.isatty():

@@ -1,12 +1,10 @@
-"""Dialects and passes from outside the package: Python files, and installed packages' entry points."""
+"""Dialects, passes and intrinsics from outside the package: files, and installed packages' entry points."""
 
-import hashlib
 import sys
 import traceback
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import TypeGuard
@@ -16,8 +14,10 @@ from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 
 from teal_xdsl.errors import TealError
+from teal_xdsl.ir.context import make_context
+from teal_xdsl.model.extensions import Extensions, PluginFile
 
-ENTRY_POINT_GROUP = "teal_xdsl.plugins"
+_PDL_SUFFIXES = (".mlir", ".pdl")
 
 
 @dataclass
@@ -33,24 +33,34 @@ class Plugins:
             elif _is_named_pass(value) and not _is_built_in(value):
                 self.passes[value.name] = value
 
-    def register_dialects(self, context: Context) -> None:
+    def make_context(self) -> Context:
+        context = make_context()
         for name, dialect in self.dialects.items():
             if name in context.registered_dialect_names:
                 raise TealError(f"a plug-in defines the dialect {name}, but that name is taken")
             context.load_dialect(dialect)
+        return context
 
     def pass_factories(self) -> dict[str, Callable[[], type[ModulePass]]]:
         return {name: lambda found=found: found for name, found in self.passes.items()}
 
 
-def load_plugins(files: Iterable[Path] = ()) -> Plugins:
-    """The installed plug-ins, then these files. Of two passes with one name, the later wins."""
+def load_plugins(extensions: Extensions) -> Plugins:
+    """The installed plug-ins, then the files. Of two passes with one name, the later wins."""
     plugins = Plugins()
-    for entry_point in entry_points(group=ENTRY_POINT_GROUP):
-        with _importing(entry_point.value):
-            plugins.add(entry_point.load())
-    for path in files:
-        plugins.add(_run_file(path))
+    for installed in extensions.installed:
+        from pkgutil import resolve_name
+
+        with _importing(installed.target):
+            plugins.add(resolve_name(installed.target))
+    for file in extensions.files:
+        if file.path.endswith(_PDL_SUFFIXES):
+            from teal_xdsl.ir.pdl import pass_from_pdl
+
+            rewrites = pass_from_pdl(file.content.decode(errors="replace"), file.path, plugins.make_context())
+            plugins.passes[rewrites.name] = rewrites
+        else:
+            plugins.add(_run_file(file))
     return plugins
 
 
@@ -66,19 +76,15 @@ def is_from_plugin(module_pass: ModulePass) -> bool:
     return not _is_built_in(type(module_pass))
 
 
-def _run_file(path: Path) -> ModuleType:
-    try:
-        source = path.read_bytes()
-    except OSError as error:
-        raise TealError(f"{path}: cannot read the plug-in: {error.strerror}") from None
+def _run_file(file: PluginFile) -> ModuleType:
     # One module for one text, so that a file which is loaded twice defines its ops once.
-    name = f"teal_plugin_{hashlib.sha256(bytes(path.resolve()) + source).hexdigest()[:16]}"
-    if name not in sys.modules:
+    name = f"teal_plugin_{file.digest[:16]}"
+    if name not in sys.modules or sys.modules[name].__file__ != file.path:
         module = sys.modules[name] = ModuleType(name)  # dataclasses look their module up by name
-        module.__file__ = str(path)
+        module.__file__ = file.path
         try:
-            with _importing(str(path)):
-                exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+            with _importing(file.path):
+                exec(compile(file.content, file.path, "exec", dont_inherit=True), vars(module))
         except BaseException:
             del sys.modules[name]
             raise
@@ -103,4 +109,6 @@ def _is_built_in(*classes: type) -> bool:
 
 def _is_built_in_file(filename: str) -> bool:
     folders = (Path(str(sys.modules[package].__file__)).parent for package in ("xdsl", "teal_xdsl"))
-    return Path(filename).name == "contextlib.py" or any(map(Path(filename).is_relative_to, folders))
+    return Path(filename).name in ("contextlib.py", "pkgutil.py") or any(
+        map(Path(filename).is_relative_to, folders)
+    )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from teal_xdsl.errors import TealError
+from teal_xdsl.model.extensions import Extensions
 from teal_xdsl.model.statistics import Statistics
 from teal_xdsl.model.tensor_type import TensorType
 
@@ -37,6 +38,10 @@ class Request:
     cpu: str = "native"
     ahead_of_time: bool = False
     """Whether the code is for a C linker rather than for this process."""
+    is_ir: bool = False
+    """Whether the source is MLIR, at any stage."""
+    extensions: Extensions = field(default_factory=Extensions)
+    """Plug-ins and extra passes. Its `repr` changes whenever one of them does."""
 
     def __post_init__(self) -> None:
         if self.backend not in BACKENDS:

@@ -11,6 +11,7 @@ from functools import lru_cache
 
 from teal_xdsl.compiler import Compilation, check, compiling
 from teal_xdsl.errors import TealError
+from teal_xdsl.model.extensions import Extensions
 from teal_xdsl.model.extents import MAX_EXTENT, Axis, evaluate
 from teal_xdsl.model.request import Request
 from teal_xdsl.model.statistics import Statistics
@@ -177,7 +178,12 @@ class Dispatcher:
 
 @lru_cache(maxsize=256)
 def dispatcher_for(
-    source: str, formats: tuple[tuple[str, str], ...], schedule: str | None, backend: str
+    source: str,
+    formats: tuple[tuple[str, str], ...],
+    schedule: str | None,
+    backend: str,
+    extensions: Extensions | None = None,
 ) -> Dispatcher:
     """Kernels for the same program share their code."""
-    return Dispatcher(Request(source, formats=dict(formats), schedule=schedule, backend=backend))
+    request = Request(source, formats=dict(formats), schedule=schedule, backend=backend)
+    return Dispatcher(replace(request, extensions=extensions) if extensions else request)

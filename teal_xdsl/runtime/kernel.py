@@ -8,7 +8,9 @@ import numpy as np
 
 from teal_xdsl.compiler import Compilation, compiling
 from teal_xdsl.errors import TealError, TealWarning
+from teal_xdsl.model.extensions import Extensions
 from teal_xdsl.runtime.dispatch import Dispatcher, Outputs, dispatcher_for
+from teal_xdsl.runtime.extending import Paths, extensions_from, extensions_state, restore_extensions
 from teal_xdsl.runtime.memory import Array
 from teal_xdsl.runtime.numbers import describe
 from teal_xdsl.runtime.operands import bind_operands, bind_outputs
@@ -73,11 +75,18 @@ class Kernel:
         """The program alone: machine code belongs to one machine and one release."""
         request = self._program.request
         options = {"formats": dict(request.formats), "schedule": request.schedule, "backend": request.backend}
-        return {"version": _PICKLE_VERSION, "source": request.source, **options}
+        return {
+            "version": _PICKLE_VERSION,
+            "source": request.source,
+            **options,
+            **extensions_state(request.extensions),
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_pickle_version(state, _PICKLE_VERSION, "Kernel")
-        self._program = _program(state["source"], state["formats"], state["schedule"], state["backend"])
+        self._program = _program(
+            state["source"], state["formats"], state["schedule"], state["backend"], restore_extensions(state)
+        )
 
 
 def compile(
@@ -86,33 +95,41 @@ def compile(
     formats: Mapping[str, str] | None = None,
     schedule: str | None = None,
     backend: str = "auto",
+    load: Paths = (),
+    before: Mapping[str, str] | None = None,
+    after: Mapping[str, str] | None = None,
 ) -> Kernel:
     """Check a program and return its `Kernel`.
 
     `formats` states formats by tensor, as declarations would. `schedule` is a list of steps such as
     `"reorder(i, k, j); unroll(k, 4)"`, or `"none"` for plain loops; the planner completes it.
     `backend` is `"embedded"`, `"mlir"` for the upstream tools, or `"auto"`.
+    `load` names plug-in files. `before` and `after` add passes to the pipeline: `{"teal-plan": "my-pass"}`.
     """
-    program = _program(source, formats, schedule, backend)
+    program = _program(source, formats, schedule, backend, extensions_from(load, before, after))
     _warn(program)
     return Kernel(program)
 
 
 def evaluate(source: str, /, *, out: object = None, **operands: object) -> Any:
     """Compile a program and call it. The code for recent programs is kept."""
-    program = dispatcher_for(_text(source, "source"), (), None, "auto")
+    program = dispatcher_for(_text(source, "source"), (), None, "auto", None)
     _warn(program)
     return _run(program, out, operands)
 
 
 def _program(
-    source: str, formats: Mapping[str, str] | None, schedule: str | None, backend: str
+    source: str,
+    formats: Mapping[str, str] | None,
+    schedule: str | None,
+    backend: str,
+    extensions: Extensions | None,
 ) -> Dispatcher:
     if not isinstance(formats, Mapping | None):  # pyright: ignore[reportUnnecessaryIsInstance]
         raise TealError(f"expected formats by tensor, such as {{'A': 'csr'}}, but found {describe(formats)}")
     pairs = tuple((_text(name, "name"), _text(format, "format")) for name, format in (formats or {}).items())
     schedule = None if schedule is None else _text(schedule, "schedule")
-    return dispatcher_for(_text(source, "source"), pairs, schedule, _text(backend, "backend"))
+    return dispatcher_for(_text(source, "source"), pairs, schedule, _text(backend, "backend"), extensions)
 
 
 def _text(value: object, role: str) -> str:

@@ -4,7 +4,7 @@ import difflib
 import inspect
 import time
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
@@ -55,40 +55,31 @@ def parse_passes(pipelines: Iterable[str], plugins: Plugins) -> list[ModulePass]
     for spec in specs:
         if spec.name not in table:
             likely = difflib.get_close_matches(spec.name, table, n=1)
-            hint = f"did you mean {likely[0]}?" if likely else "--list-passes shows them all"
+            hint = f"did you mean {likely[0]}?" if likely else "teal-opt --list-passes shows them all"
             raise TealError(f"unknown pass {spec.name}; {hint}")
         try:
-            passes += _expanded(table[spec.name]().from_spec(spec))
+            passes.append(table[spec.name]().from_spec(spec))
         except ValueError as error:
             raise TealError(f"pass {spec}: {error}") from None
     return passes
 
 
-def _expanded(module_pass: ModulePass) -> Sequence[ModulePass]:
-    """A named pipeline as its passes, so that each is verified, timed and printed."""
-    from teal_xdsl.passes.pipelines import TealToAffine, TealToLLVM, passes_to
-
-    if not isinstance(module_pass, TealToAffine | TealToLLVM):
-        return [module_pass]
-    stage = "mlir-affine" if isinstance(module_pass, TealToAffine) else "mlir-llvm"
-    return passes_to(stage, module_pass.cpu, module_pass.threads)
-
-
-def apply_pass(module_pass: ModulePass, context: Context, module: ModuleOp) -> float:
+def apply_pass(module_pass: ModulePass, context: Context, module: ModuleOp, *, verify: bool = True) -> float:
     """Returns the seconds that the pass took, without the verification that follows it."""
     start = time.perf_counter()
     try:
         module_pass.apply(context, module)
     except (TealError, MemoryError):
         raise
-    except DiagnosticException as error:
-        raise TealError(f"pass {module_pass.name} failed: {error}") from None
     except Exception as error:
         if is_from_plugin(module_pass):
             raise TealError(f"pass {module_pass.name} failed\n{foreign_traceback(error)}") from None
+        if isinstance(error, DiagnosticException):
+            raise TealError(f"pass {module_pass.name} failed: {error}") from None
         raise TealError(f"pass {module_pass.name} failed: {_cause(error)}") from None
     seconds = time.perf_counter() - start
-    _verify(module, module_pass)
+    if verify:
+        _verify(module, module_pass)
     return seconds
 
 
