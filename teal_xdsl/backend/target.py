@@ -58,17 +58,18 @@ class Target:
 # LLVM knows every feature of a named CPU, but aborts on a name that it does not know, and llvmlite cannot
 # ask it. So these are the accepted names, with the features that `Target` reads.
 _AVX2 = "+avx,+avx2,+fma"
-_AVX512 = f"{_AVX2},+avx512f"
+_AVX512 = f"{_AVX2},+avx512f,+avx512bw"
+_VNNI = f"{_AVX512},+avx512vnni"
 _CPUS_BY_FEATURES = {
     "+sse2": "x86-64 x86-64-v2 core2 nehalem westmere silvermont goldmont tremont",
     "+avx": "sandybridge ivybridge",
     _AVX2: "x86-64-v3 haswell broadwell skylake",
     f"{_AVX2},+serialize": "alderlake raptorlake meteorlake arrowlake lunarlake sierraforest",
     f"{_AVX2},+sse4a": "znver1 znver2 znver3",
-    f"{_AVX512},+sse4a": "znver4 znver5",
-    _AVX512: "x86-64-v4 skylake-avx512 cascadelake cooperlake icelake-client icelake-server tigerlake "
-    "rocketlake",
-    f"{_AVX512},+serialize": "sapphirerapids emeraldrapids graniterapids",
+    f"{_VNNI},+sse4a": "znver4 znver5",
+    _AVX512: "x86-64-v4 skylake-avx512",
+    _VNNI: "cascadelake cooperlake icelake-client icelake-server tigerlake rocketlake",
+    f"{_VNNI},+serialize": "sapphirerapids emeraldrapids graniterapids",
 }
 CPUS = {cpu: features for features, cpus in _CPUS_BY_FEATURES.items() for cpu in cpus.split()}
 

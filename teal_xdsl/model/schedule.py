@@ -18,6 +18,7 @@ _FORMS = {
     "prefetch": ("n#", 4096, "prefetch(LOOP, DISTANCE)"),
     "parallelize": ("n", 0, "parallelize(LOOP)"),
     "stage": ("nn", 0, "stage(TENSOR, LOOP)"),
+    "tensorize": ("nn", 0, "tensorize(LOOP, INTRINSIC)"),
     "fuse": ("nn", 0, "fuse(TEMPORARY, LOOP)"),
     "workspace": ("n#?", 4, "workspace(sorted), workspace(hashed) or workspace(dense, DEPTH)"),
 }

@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from teal_xdsl.ir.context import make_context
+from teal_xdsl.model.intrinsic import Intrinsic
 from teal_xdsl.passes.bufferize import Bufferize
 from teal_xdsl.passes.down.lower_affine import LowerAffine
 from teal_xdsl.passes.down.outline_parallel import OutlineParallel
@@ -28,16 +29,19 @@ from teal_xdsl.passes.sparse.locate import LocateEntries
 from teal_xdsl.passes.sparse.lower_assembly import LowerAssembly
 from teal_xdsl.passes.sparse.lower_iteration import LowerIteration
 from teal_xdsl.passes.teal_to_loop import TealToLoop
+from teal_xdsl.passes.tensorize import TensorizeLoops
 from teal_xdsl.passes.unroll import UnrollLoops
 from teal_xdsl.passes.vectorize import VectorizeLoops
 
 __all__ = ["TealToAffine", "TealToLLVM", "explain", "lower", "passes_to"]
 
 
-def passes_to(stage: str, cpu: str = "native", threads: bool = True) -> Sequence[ModulePass]:
+def passes_to(
+    stage: str, cpu: str = "native", threads: bool = True, intrinsics: Sequence[Intrinsic] = ()
+) -> Sequence[ModulePass]:
     to_affine = [
         # teal: what to compute
-        PlanProgram(cpu, threads),
+        PlanProgram(cpu, threads, intrinsics=tuple(intrinsics)),
         FindSupport(),
         # loop: in what order
         TealToLoop(),
@@ -52,6 +56,7 @@ def passes_to(stage: str, cpu: str = "native", threads: bool = True) -> Sequence
         LowerIteration(),
         # memory, arithmetic and vectors
         Bufferize(),
+        TensorizeLoops(cpu, tuple(intrinsics)),
         LowerOperators(),
         VectorizeLoops(cpu),
         PrefetchReads(),
@@ -64,9 +69,16 @@ def passes_to(stage: str, cpu: str = "native", threads: bool = True) -> Sequence
     return {"mlir-affine": to_affine, "mlir-scf": to_scf, "mlir-llvm": to_llvm}[stage]
 
 
-def lower(module: ModuleOp, stage: str, *, cpu: str = "native", threads: bool = True) -> None:
+def lower(
+    module: ModuleOp,
+    stage: str,
+    *,
+    cpu: str = "native",
+    threads: bool = True,
+    intrinsics: Sequence[Intrinsic] = (),
+) -> None:
     context = make_context()
-    for each in passes_to(stage, cpu, threads):
+    for each in passes_to(stage, cpu, threads, intrinsics):
         each.apply(context, module)
 
 

@@ -8,7 +8,9 @@ user's steps. A function whose statements have steps is planned already.
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from xdsl.context import Context
@@ -29,11 +31,14 @@ from teal_xdsl.ir.from_terms import (
 )
 from teal_xdsl.ir.rewriting import apply_patterns
 from teal_xdsl.ir.to_terms import read_program
+from teal_xdsl.model.intrinsic import Intrinsic
 from teal_xdsl.model.schedule import parse_schedule
 from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE, Signature
 from teal_xdsl.model.statistics import Statistics
 from teal_xdsl.model.terms import Program
+from teal_xdsl.passes.tensorize.catalog import usable_tiles
 from teal_xdsl.planner.explain import describe
+from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.plan import Plan, make_plan
 
 MOST_WORK = 1e16
@@ -47,6 +52,8 @@ class PlanProgram(ModulePass):
     threads: bool = False
     schedule: str | None = None
     """In place of the function's own."""
+    intrinsics: tuple[Intrinsic, ...] = ()
+    """Those of plug-ins."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         apply_patterns(op, FollowPlan(self), top_level_only=True)
@@ -60,9 +67,9 @@ class PlanProgram(ModulePass):
         schedule = parse_schedule(self.schedule or (own.data if isinstance(own, StringAttr) else None))
         index_bits = 64 if isa(width, IntegerAttr) and width.value.data == 64 else 32
         statistics = _statistics_of(function, program)
-        return make_plan(
-            program, statistics, schedule, target_for(self.cpu), threads=self.threads, index_bits=index_bits
-        ), signature
+        target = target_for(self.cpu)
+        machine = Machine(target, self.threads, partial(usable_tiles, self.intrinsics, target))
+        return make_plan(program, statistics, schedule, machine, index_bits), signature
 
 
 @dataclass
@@ -80,7 +87,7 @@ class FollowPlan(RewritePattern):
                 name = nest.statement.target.name
                 raise error_at(
                     op,
-                    f"computing {name} would take about {nest.loops.work:.0e} steps, too many to finish; `explain` shows why",
+                    f"computing {name} would never finish: it takes about {nest.loops.work:.0e} steps",
                 )
         write_program(op, plan.program, signature.given_axes)
         for used in (SCHEDULE_ATTRIBUTE, STATISTICS_ATTRIBUTE, INDEX_WIDTH_ATTRIBUTE):
@@ -113,5 +120,8 @@ def _statistics_of(function: func.FuncOp, program: Program) -> dict[str, Statist
     return known
 
 
-def explain(module: ModuleOp, *, cpu: str = "native", threads: bool = True) -> str:
-    return "\n".join(describe(PlanProgram(cpu, threads).plan(each)[0]) for each in find(module, func.FuncOp))
+def explain(
+    module: ModuleOp, *, cpu: str = "native", threads: bool = True, intrinsics: Sequence[Intrinsic] = ()
+) -> str:
+    planner = PlanProgram(cpu, threads, intrinsics=tuple(intrinsics))
+    return "\n".join(describe(planner.plan(each)[0]) for each in find(module, func.FuncOp))

@@ -21,6 +21,7 @@ _PLACES = {
     "sparse-lower-assembly": "sparse.lower_assembly.LowerAssembly",
     "sparse-lower-iteration": "sparse.lower_iteration.LowerIteration",
     "loop-bufferize": "bufferize.Bufferize",
+    "loop-tensorize": "tensorize.TensorizeLoops",
     "teal-lower-operators": "operators.LowerOperators",
     "loop-vectorize": "vectorize.VectorizeLoops",
     "loop-prefetch": "prefetch.PrefetchReads",

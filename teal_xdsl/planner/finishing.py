@@ -3,22 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from teal_xdsl.backend.target import Target
 from teal_xdsl.model.schedule import Step
 from teal_xdsl.model.terms import Index, Statement, Term, Variable, fresh_name, read
+from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.naming import with_parts
 from teal_xdsl.planner.nests import Loops, Nest, NestPlanner, paths
 from teal_xdsl.planner.orders import Order, dimensions_in
 from teal_xdsl.planner.temporaries import StatementPlanner, sparse_format
-from teal_xdsl.planner.tiling import as_dense_contraction, tile
+from teal_xdsl.planner.tiling import Tiler, as_dense_contraction
 from teal_xdsl.planner.tuning import Tuner
 
 
 @dataclass
 class Finisher:
     planner: StatementPlanner
-    target: Target
-    threads: bool
+    machine: Machine
     is_plain: bool
     user_steps: dict[str, list[Step]]
     names: set[str]
@@ -42,16 +41,15 @@ class Finisher:
         if nest.transposed:
             statement = self.with_copies(nest)
             nest = NestPlanner(statement, estimates, may_transpose=False).with_order(order)
-        tuner = Tuner(nest, estimates, self.target)
+        tuner = Tuner(nest, estimates, self.machine.target)
         if contraction:
-            taken = {index.name for index in search.scope.indices}
-            steps = tile(contraction, estimates, self.target, taken, bool(self.parallelize(tuner)))
+            steps = Tiler(contraction, estimates, self.machine).steps(bool(self.parallelize(tuner)))
         else:
             steps = [*_reorders(nest.loops, first, given), *given, *self.completion(tuner, given)]
         self.nests.append(replace(nest, statement=replace(statement, steps=tuple(steps))))
 
     def parallelize(self, tuner: Tuner) -> list[Step]:
-        return tuner.parallelize() if self.threads and not self.is_plain else []
+        return tuner.parallelize() if self.machine.threads and not self.is_plain else []
 
     def completion(self, tuner: Tuner, given: Sequence[Step]) -> list[Step]:
         """Steps of the kinds that the user left open. Once loops are split or staged, their tuning is the user's."""
@@ -59,7 +57,7 @@ class Finisher:
         steps = [] if "workspace" in kinds or self.is_plain else tuner.workspace()
         if self.is_plain or "split" in kinds:
             return steps
-        if not kinds & {"vectorize", "stage"}:
+        if not kinds & {"vectorize", "stage", "tensorize"}:
             vectorized = tuner.vectorize()
             steps += [*vectorized, *([] if "unroll" in kinds else tuner.unroll(vectorized))]
         if not kinds & {"vectorize", "stage", "prefetch", "unroll"}:

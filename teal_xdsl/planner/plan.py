@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import count
 
-from teal_xdsl.backend.target import Target
 from teal_xdsl.model.schedule import Schedule, Step
 from teal_xdsl.model.statistics import Statistics
 from teal_xdsl.model.terms import Program, Statement, Term, Variable
@@ -12,6 +11,7 @@ from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.finishing import Finisher
 from teal_xdsl.planner.fusion import fuse_rows
 from teal_xdsl.planner.inlining import inline_where_cheaper, share_reductions, without_dead
+from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.naming import canonical, with_variables
 from teal_xdsl.planner.nests import Nest
 from teal_xdsl.planner.temporaries import UNNAMED, StatementPlanner
@@ -32,9 +32,7 @@ def make_plan(
     program: Program,
     statistics: Mapping[str, Statistics],
     schedule: Schedule,
-    target: Target,
-    *,
-    threads: bool = True,
+    machine: Machine,
     index_bits: int = 32,
 ) -> Plan:
     estimates = Estimates(program.operands, statistics)
@@ -73,7 +71,7 @@ def make_plan(
     names = {
         each.name for each in (*program.operands, *(statement.target for statement in program.statements))
     }
-    finisher = Finisher(planner, target, threads, schedule.is_plain, dict(user_steps), names)
+    finisher = Finisher(planner, machine, schedule.is_plain, dict(user_steps), names)
     for statement in _with_names(single, names, planner):
         finisher.add(statement)
     for name, (step, *_) in finisher.user_steps.items():

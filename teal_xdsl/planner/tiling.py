@@ -2,21 +2,23 @@
 
     for columns (parallel) { for depth { stage B;  for rows (unrolled) { for columns (vector) { for depth } } } }
 
-Only `split`, `reorder`, `stage`, `unroll` and `vectorize` are needed to say it.
+Only `split`, `reorder`, `stage`, `unroll` and `vectorize` or `tensorize` are needed to say it.
 """
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
-from teal_xdsl.backend.target import Target
+from teal_xdsl.model.intrinsic import Tile
 from teal_xdsl.model.schedule import Step
 from teal_xdsl.model.terms import Access, Index, Reduce, Statement, fresh_name, read
 from teal_xdsl.planner.estimates import Estimates
+from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.naming import outer_reductions
 from teal_xdsl.planner.orders import Order, follow_storage
 
 _MULTIPLY_ADD = 0.03
 _LEAST_REUSE = 16
+_LEAST_PANELS, _SHORTEST_PANEL = 8, 4
+"""Enough panels to share among threads, each of enough tiles to repay reading the rows."""
 _DEPTH = 256
 """A few rows of this length stay in the first-level cache."""
 _PANEL_BYTES_PER_VECTOR_BIT = 1024
@@ -65,67 +67,101 @@ def as_dense_contraction(statement: Statement, estimates: Estimates) -> DenseCon
     return DenseContraction(statement, batch, rows, columns, follow_storage(body.bound, left), right)
 
 
-def tile(
-    contraction: DenseContraction, estimates: Estimates, target: Target, taken: Collection[str], threads: bool
-) -> list[Step]:
-    bits = max(term.dtype.bits for term in contraction.statement.body.walk())
-    lanes, column, row = target.vector_bits // bits, contraction.columns[-1], contraction.rows[-1]
-    vectors = min(4 if target.vector_registers >= 32 else 2, max(int(estimates.size([column])) // lanes, 1))
-    width = vectors * lanes
-    steps: list[Step] = []
+class Tiler:
+    def __init__(self, contraction: DenseContraction, estimates: Estimates, machine: Machine) -> None:
+        self.contraction, self.estimates, self.target = contraction, estimates, machine.target
+        self.tile = next(filter(self.fits, machine.tiles()), None)
+        self.taken = {index.name for index in contraction.order}
+        self.splits: list[Step] = []
 
-    def split(name: str, index: Index, suffixes: tuple[str, str], size: int) -> tuple[str, str]:
-        outer, inner = (
-            fresh_name(index.name.rstrip("'") + suffix, {*taken, *(n for s in steps for n in s.names)})
-            for suffix in suffixes
+    def fits(self, tile: Tile) -> bool:
+        """Whether an intrinsic computes some columns of one row, over a little depth."""
+        body, lanes = self.contraction.statement.body, tile.statement.indices
+        if (
+            not isinstance(body, Reduce)
+            or body.operator != tile.kind
+            or len(lanes) != 1
+            or len(tile.reduced) != 1
+        ):
+            return False
+        return all(access.indices for access in body.accesses) and any(
+            all(
+                (lanes[0] in role.indices) == (access in self.contraction.right)
+                for role, access in roles.items()
+            )
+            and all(tile.reduced[0] in role.indices for role in roles)
+            for roles in tile.matches(body.body)
         )
-        steps.append(Step("split", (name, outer, inner), size))
+
+    def split(self, name: str, index: Index, suffixes: str, size: int) -> tuple[str, str]:
+        outer, inner = (fresh_name(index.name.rstrip("'") + suffix, self.taken) for suffix in suffixes)
+        self.taken |= {outer, inner}
+        self.splits.append(Step("split", (name, outer, inner), size))
         return outer, inner
 
-    # The innermost reductions that fit the depth run inside; the first that does not is split.
-    inside, outside, length = list[str](), list[str](), 1.0
-    for index in reversed(contraction.depth):
-        room = int(_DEPTH // length)
-        if estimates.size([index]) <= 2 * room and not outside:
-            inside.insert(0, index.name)
-            length *= estimates.size([index])
-        elif room >= 2 and not outside:
-            outer, inner = split(index.name, index, ("o", "i"), room)
-            inside, outside, length = [inner, *inside], [outer], length * room
-        else:
-            outside.insert(0, index.name)
-    panel = max(int(target.vector_bits * _PANEL_BYTES_PER_VECTOR_BIT * 8 / bits / length) // width, 1)
-    others = estimates.size((*contraction.batch, *contraction.columns[:-1]))
-    # With few panels, threads share the rows of each instead.
-    shares_rows = others * estimates.size([column]) < 4 * panel * width
-    panels, in_panel = split(column.name, column, ("p", "q"), panel * width)
-    tiles, in_tile = split(in_panel, column, ("o", "i"), width)
-    leading = [index.name for index in (*contraction.batch, *contraction.columns[:-1])]
-    rows = [index.name for index in contraction.rows]
-    # A small result over a great depth is better summed in parts, one for each thread.
-    shares_depth = outside and estimates.size(contraction.depth) > 4 * estimates.size(
-        contraction.statement.indices
-    )
-    around = [*outside, *leading, panels] if shares_depth else [*leading, panels, *outside]
-    steps.append(Step("reorder", (*around, *rows, tiles, in_tile, *inside)))
-    staged = {access.variable.name: None for access in contraction.right}
-    is_only_right = [
-        name
-        for name in staged
-        if all(a in contraction.right for a in contraction.statement.body.accesses if a.variable.name == name)
-    ]
-    steps += [Step("stage", (name, around[-1])) for name in is_only_right]
-    steps += [
-        Step("unroll", (row.name,), 6 if estimates.size([row]) > 32 else 4),
-        Step("vectorize", (in_tile,), width),
-    ]
-    if threads and shares_depth:
-        steps.append(Step("parallelize", (around[0],)))
-    elif threads:
-        steps.append(
-            Step(
-                "parallelize",
-                (rows[0] if shares_rows else leading[0] if leading and others >= 8 else panels,),
-            )
+    def split_depth(self, most: int) -> tuple[list[str], list[str], float]:
+        """The reduction loops outside and inside the tile of registers, and the length of those inside."""
+        outside, inside, length = list[str](), list[str](), 1.0
+        for index in reversed(self.contraction.depth):
+            room, extent = int(most // length), self.estimates.size([index])
+            if extent <= 2 * room and not outside:
+                inside, length = [index.name, *inside], length * extent
+            elif room >= 2 and not outside:
+                outer, inner = self.split(index.name, index, "oi", room)
+                outside, inside, length = [outer], [inner, *inside], length * room
+            else:
+                outside.insert(0, index.name)
+        return outside, inside, length
+
+    def steps(self, threads: bool) -> list[Step]:
+        contraction, size, target = self.contraction, self.estimates.size, self.target
+        body, column, row = contraction.statement.body, contraction.columns[-1], contraction.rows[-1]
+        lanes = target.vector_bits // max(term.dtype.bits for term in body.walk())
+        lanes, group = (
+            (int(size(self.tile.statement.indices)), int(size(self.tile.reduced)))
+            if self.tile
+            else (lanes, 1)
         )
-    return steps
+        vectors = min(4 if target.vector_registers >= 32 else 2, max(int(size([column])) // lanes, 1))
+        outside, inside, length = self.split_depth(_DEPTH * group)
+        column_bits = length * sum(access.dtype.bits for access in contraction.right)
+        width = vectors * lanes
+        panel = width * max(
+            int(target.vector_bits * _PANEL_BYTES_PER_VECTOR_BIT * 8 / column_bits) // width, 1
+        )
+        panel = min(panel, width * max(int(size([column]) / _LEAST_PANELS) // width, _SHORTEST_PANEL))
+        panels, in_panel = self.split(column.name, column, "pq", panel)
+        tiles, in_tile = self.split(in_panel, column, "oi", lanes if self.tile else width)
+        if self.tile:
+            groups, in_group = self.split(inside[-1], contraction.depth[-1], "gh", group)
+            inner = [tiles, *inside[:-1], groups, in_tile, in_group]
+            registers = [
+                Step("unroll", (tiles,), vectors),
+                Step("tensorize", (in_tile, self.tile.intrinsic.name)),
+            ]
+        else:
+            inner, registers = [tiles, in_tile, *inside], [Step("vectorize", (in_tile,), width)]
+
+        leading, rows = (
+            (*contraction.batch, *contraction.columns[:-1]),
+            [index.name for index in contraction.rows],
+        )
+        around = [*(index.name for index in leading), panels, *outside]
+        if outside and size(contraction.depth) > 4 * size(contraction.statement.indices):
+            # A small result over a great depth is better summed in parts, one for each thread.
+            around = [*outside, *around[: -len(outside)]]
+            shared = around[0]
+        elif size([*leading, column]) < _LEAST_PANELS * panel:
+            shared = rows[0]
+        else:
+            shared = around[0] if size(leading) >= _LEAST_PANELS else panels
+        packed = dict.fromkeys(access.variable for access in contraction.right)
+        read_otherwise = {access.variable for access in body.accesses if access not in contraction.right}
+        return [
+            *self.splits,
+            Step("reorder", (*around, *rows, *inner)),
+            *(Step("stage", (each.name, around[-1])) for each in packed if each not in read_otherwise),
+            Step("unroll", (row.name,), 6 if size([row]) > 32 and not self.tile else 4),
+            *registers,
+            *([Step("parallelize", (shared,))] if threads else []),
+        ]

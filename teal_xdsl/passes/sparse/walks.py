@@ -50,6 +50,8 @@ class Fiber:
 
 
 def walk(build: Builder, op: loop.ForOp, fibers: Sequence[Fiber], body: Body) -> None:
+    if op.has("tensorize"):
+        raise error_at(op, f"cannot apply the step tensorize({op.label.data}): the loop is sparse")
     if list(op.fibers) == [op.space] and fibers[0].scale == 1 and not fibers[0].above.has_repeats:
         _count(build, op, fibers[0], body)
         return

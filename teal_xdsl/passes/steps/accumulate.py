@@ -19,7 +19,7 @@ def keep_in_register(build: Builder, nest: loop.BufferOp) -> None:
     (update,) = nest.updates
     chain = loops_around(update, nest)
     trailing = list(takewhile(lambda each: each.has("reduction"), reversed(chain)))
-    if not trailing or len(trailing) == len(chain):
+    if not trailing or len(trailing) == len(chain) or any(each.has("tensorize") for each in chain):
         return
     first = trailing[-1]
     is_complete = not any(each.has("reduction") for each in chain[: -len(trailing)])

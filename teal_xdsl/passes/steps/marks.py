@@ -1,8 +1,8 @@
-"""The steps that only leave a mark: `vectorize`, `unroll`, `prefetch`, `parallelize` and `workspace`."""
+"""The steps that only leave a mark: `vectorize`, `unroll`, `prefetch`, `tensorize`, `parallelize` and `workspace`."""
 
 from math import prod
 
-from xdsl.dialects.builtin import IntegerAttr
+from xdsl.dialects.builtin import IntegerAttr, StringAttr
 
 from teal_xdsl.backend.target import Target
 from teal_xdsl.dialects import loop
@@ -18,6 +18,11 @@ _LONGEST_VECTOR_TILE = 64
 def leave_mark(nest: loop.BufferOp, step: Step, target: Target) -> None:
     if step.kind == "workspace":
         _choose_workspace(nest, step)
+    elif step.kind == "tensorize":
+        if tensor_type_of(nest.result.type).is_sparse:
+            raise step.error(f"{nest.label.data} is sparse, so its entries are stored one at a time")
+        for marked in loops_named(nest, step.names[0], step):
+            marked.attributes["tensorize"] = StringAttr(step.names[1])
     elif step.kind in ("vectorize", "unroll", "prefetch", "parallelize"):
         for marked in loops_named(nest, step.names[0], step):
             if step.kind == "vectorize":
