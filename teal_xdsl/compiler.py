@@ -14,10 +14,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.model.extents import axes_in
 from teal_xdsl.model.recursion import deep_recursion
 from teal_xdsl.model.request import STAGES, Request
-from teal_xdsl.model.schedule import parse_schedule
 from teal_xdsl.model.signature import Signature
 
 if TYPE_CHECKING:
@@ -26,7 +24,6 @@ if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
 
     from teal_xdsl.language import CheckedProgram, Specialization
-    from teal_xdsl.model.terms import Program
     from teal_xdsl.passes.extended import Pipeline
 
 # A fork waits for the compilation in progress, so that no child inherits half of one, or a held lock.
@@ -48,6 +45,7 @@ def compiling() -> Generator[None]:
 def check(request: Request) -> CheckedProgram:
     """Find the mistakes that do not depend on the operands."""
     from teal_xdsl import language
+    from teal_xdsl.model.schedule import parse_schedule
 
     program = language.check(request.source, request.filename, request.formats)
     parse_schedule(request.schedule)
@@ -97,18 +95,18 @@ class Compilation:
             case "mlir" | "mlir-affine" | "mlir-scf" | "mlir-llvm":
                 from teal_xdsl.ir.text import print_module
 
-                return print_module(self._module_at(stage))
+                return print_module(self.module_at(stage))
             case "llvm":
                 from teal_xdsl.backend.llvm_text import to_llvm_text
                 from teal_xdsl.backend.target import target_for
 
-                return to_llvm_text(_linked(self._module_at("mlir"), request), target_for(request.cpu))
+                return to_llvm_text(_linked(self.module_at("mlir"), request), target_for(request.cpu))
             case "asm":
                 from teal_xdsl.backend.target import target_for
 
                 backend = _backend(request)
                 return backend.make_assembly(
-                    _linked(self._module_at("mlir"), request), target_for(request.cpu)
+                    _linked(self.module_at("mlir"), request), target_for(request.cpu)
                 )
             case _:
                 known = ", ".join(known for known in STAGES if known != "object")
@@ -116,18 +114,19 @@ class Compilation:
 
     @compiling()
     def object_code(self) -> bytes:
-        return object_code(self._module_at("mlir"), self.request)
+        return object_code(self.module_at("mlir"), self.request)
 
     @compiling()
     def explain(self) -> str:
-        return pipeline_for(self.request).explain(self._module_at("mlir"))
+        return pipeline_for(self.request).explain(self.module_at("mlir"))
 
-    def _module_at(self, stage: str) -> ModuleOp:
+    def module_at(self, stage: str) -> ModuleOp:
+        """A new module each time."""
         from teal_xdsl.ir.from_terms import build_module
 
         request = self.request
         module = build_module(
-            _without_output_checks(self.specialization.program, self.signature),
+            self.specialization.program,
             self.signature,
             request.name,
             statistics=request.statistics,
@@ -145,17 +144,6 @@ def object_code(module: ModuleOp, request: Request) -> bytes:
     from teal_xdsl.backend.target import target_for
 
     return _backend(request).make_object(_linked(module, request), target_for(request.cpu))
-
-
-def _without_output_checks(program: Program, signature: Signature) -> Program:
-    """Comparing a caller's array with its result's shape is left to the calling convention."""
-    visible = set(signature.given_axes)
-    requirements = [
-        requirement
-        for requirement in program.requirements
-        if all(axis in visible for axis in axes_in((requirement.left, requirement.right)) if axis.of_result)
-    ]
-    return replace(program, requirements=tuple(requirements))
 
 
 def pipeline_for(request: Request) -> Pipeline:

@@ -77,11 +77,12 @@ def make_pool_object() -> bytes:
 
 
 def pool() -> "LoadedObject":
+    from teal_xdsl.backend.disk_cache import cached
     from teal_xdsl.backend.loader import load_object
 
     if _state.pool is None:
         # Compiled outside the lock, since imports take locks too. A racing copy is dropped.
-        loaded = load_object(make_pool_object())
+        loaded = load_object(cached(("thread pool",), make_pool_object))
         with lock:
             _tell(loaded, get_num_threads())
             _state.pool = _state.pool or loaded

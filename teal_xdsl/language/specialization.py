@@ -1,7 +1,7 @@
 """A checked program, and the typed program that it becomes for one set of operand types."""
 
 from collections import Counter
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 
 from teal_xdsl.errors import Location, TealError
@@ -12,7 +12,7 @@ from teal_xdsl.language.extents import Condition, ExtentSolver, StatementExtents
 from teal_xdsl.language.promotion import check_fill, convert
 from teal_xdsl.model.defaults import default_fill, default_format
 from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.extents import Axis, Extent
+from teal_xdsl.model.extents import Axis, Extent, Requirement, axes_in
 from teal_xdsl.model.formats import Format
 from teal_xdsl.model.interface import Declaration, Interface
 from teal_xdsl.model.recursion import deep_recursion
@@ -74,11 +74,12 @@ class CheckedProgram:
             )
             statements = tuple(map(builder.statement, self.statements, extents))
             results = {name: builder.tensors[name].variable for name in self.interface.results}
-            program = Program(variables, statements, tuple(results.values()), tuple(solver.conditions))
         signature = Signature(
             tuple(Parameter(name, result.type, result.shape) for name, result in results.items()),
             tuple(Parameter(operand.name, operand.type, operand.shape) for operand in variables),
         )
+        requirements = _visible_requirements(solver.conditions, signature)
+        program = Program(variables, statements, tuple(results.values()), requirements)
         return Specialization(program, signature, tuple(solver.conditions.values()), self.source)
 
     def declaration(self, name: str) -> Declaration:
@@ -98,6 +99,18 @@ class CheckedProgram:
             is_given = is_result and name in given and not ahead_of_time
             extents.append(solver.solve(statement, is_given=is_given, may_ask=may_ask))
         return extents
+
+
+def _visible_requirements(
+    requirements: Iterable[Requirement], signature: Signature
+) -> tuple[Requirement, ...]:
+    """Without those that compare a caller's array with its result, which the calling convention does."""
+    given = set(signature.given_axes)
+    return tuple(
+        requirement
+        for requirement in requirements
+        if all(axis in given for axis in axes_in((requirement.left, requirement.right)) if axis.of_result)
+    )
 
 
 class _ProgramBuilder:

@@ -3,23 +3,32 @@
 a call       operand types and exact sizes     the shapes are checked, and the results' shapes known
 a variant    operand types                     the program is typed
 a routine    types and typical statistics      the program is planned and compiled
+
+The disk cache stands behind those. It holds all that a good call needs, so only a miss or an error's place in
+the source brings in the compiler.
 """
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
+from teal_xdsl.backend.disk_cache import cached
 from teal_xdsl.compiler import Compilation, check, compiling
 from teal_xdsl.errors import TealError
 from teal_xdsl.model.extensions import Extensions
-from teal_xdsl.model.extents import MAX_EXTENT, Axis, evaluate
+from teal_xdsl.model.extents import MAX_EXTENT, Axis, Requirement, evaluate
 from teal_xdsl.model.request import Request
+from teal_xdsl.model.signature import Signature
 from teal_xdsl.model.statistics import Statistics
 from teal_xdsl.runtime.memory import Array
-from teal_xdsl.runtime.narrowing import find_narrowings
 from teal_xdsl.runtime.routine import IndicesTooNarrowError, Result, Routine
 from teal_xdsl.runtime.statistics import typical_statistics
 from teal_xdsl.runtime.storage import Storage, index_bits
+
+if TYPE_CHECKING:
+    from teal_xdsl.language import CheckedProgram
+    from teal_xdsl.runtime.narrowing import Narrowing
 
 Outputs = Sequence[Array | None]
 """The caller's array for each result, or nothing at all."""
@@ -27,20 +36,47 @@ Outputs = Sequence[Array | None]
 _MAX_CALLS = 512
 
 
+@dataclass(frozen=True)
+class Typing:
+    """What calls need to know of a typed program."""
+
+    signature: Signature
+    requirements: tuple[Requirement, ...]
+    narrowings: "tuple[Narrowing, ...]"
+    needs_skew: bool
+    """Skew tells how often the entries of two accesses meet."""
+
+    @staticmethod
+    def of(compilation: Compilation) -> "Typing":
+        from teal_xdsl.runtime.narrowing import find_narrowings
+
+        program = compilation.specialization.program
+        accesses = [access for statement in program.statements for access in statement.body.accesses]
+        return Typing(
+            compilation.signature,
+            tuple(condition.requirement for condition in compilation.specialization.conditions),
+            find_narrowings(program, compilation.request.weak),
+            sum(access.variable.type.is_sparse for access in accesses) > 1,
+        )
+
+
 class Variant:
     """A program with the types of its operands."""
 
-    def __init__(self, compilation: Compilation) -> None:
-        self.compilation = compilation
+    def __init__(self, program: "Dispatcher", request: Request) -> None:
+        self._program = program
+        self.request = request
+        self._compilation: Compilation | None = None
         with compiling():
-            self.signature = compilation.signature
-            program = compilation.specialization.program
-            accesses = [access for statement in program.statements for access in statement.body.accesses]
-            self.narrowings = find_narrowings(program, compilation.request.weak)
-        self.needs_skew = sum(access.variable.type.is_sparse for access in accesses) > 1
-        """Skew tells how often the entries of two accesses meet."""
-        self._requirements = program.requirements
+            typing = cached(("typing", request), lambda: Typing.of(self.compilation))
+        self.signature, self._requirements = typing.signature, typing.requirements
+        self.narrowings, self.needs_skew = typing.narrowings, typing.needs_skew
         self._routines: dict[tuple[Statistics, ...], Routine] = {}
+
+    @property
+    def compilation(self) -> Compilation:
+        self._compilation = self._compilation or Compilation(self.request, self._program.checked)
+        return self._compilation
 
     def result_shapes(self, operands: Sequence[Storage], outputs: Outputs) -> list[tuple[int, ...]]:
         """Raises a located error if the shapes disagree."""
@@ -64,15 +100,17 @@ class Variant:
                 message = (
                     f"operand {name}: {value} does not fit {dtype}; pass a NumPy scalar of a wider dtype"
                 )
-                raise self.compilation.checked.error_at(name, message)
+                raise self._program.error_at(name, message)
 
     def statistics(self, operands: Sequence[Storage]) -> tuple[Statistics, ...]:
         return tuple(typical_statistics(operand, with_skew=self.needs_skew) for operand in operands)
 
     def planned_for(self, statistics: Sequence[Statistics]) -> Compilation:
+        return Compilation(self._request_with(statistics), self._program.checked)
+
+    def _request_with(self, statistics: Sequence[Statistics]) -> Request:
         names = (operand.name for operand in self.signature.operands)
-        request = replace(self.compilation.request, statistics=dict(zip(names, statistics, strict=True)))
-        return Compilation(request, self.compilation.checked)
+        return replace(self.request, statistics=dict(zip(names, statistics, strict=True)))
 
     def routine(self, operands: Sequence[Storage]) -> Routine:
         statistics = self.statistics(operands)
@@ -80,10 +118,19 @@ class Variant:
             return routine
         with compiling():
             if statistics not in self._routines:
-                compilation = self.planned_for(statistics)
-                code = compilation.object_code()
-                self._routines[statistics] = Routine(code, compilation.request.name, self.signature)
+                self._routines[statistics] = Routine(self._object_code(statistics), self.request.name)
             return self._routines[statistics]
+
+    def _object_code(self, statistics: Sequence[Statistics]) -> bytes:
+        def make() -> bytes:
+            return self.planned_for(statistics).object_code()
+
+        # The upstream tools are no part of the cache's fingerprint.
+        return (
+            make()
+            if self.request.backend == "mlir"
+            else cached(("kernel", self._request_with(statistics)), make)
+        )
 
 
 @dataclass(slots=True)
@@ -119,10 +166,16 @@ class Dispatcher:
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.checked = check(request)
-        self.interface = self.checked.interface
+        self._checked: CheckedProgram | None = None
+        with compiling():
+            self.interface = cached(("interface", request), lambda: self.checked.interface)
         self._variants: dict[Hashable, Variant] = {}
         self._calls: dict[Hashable, Call] = {}
+
+    @property
+    def checked(self) -> "CheckedProgram":
+        self._checked = self._checked or check(self.request)
+        return self._checked
 
     def run(self, operands: Sequence[Storage], outputs: Outputs = ()) -> list[Array | Storage]:
         """An array for each dense result, which is a view of its output where it was computed in place."""
@@ -156,7 +209,7 @@ class Dispatcher:
             if not all(0 <= extent <= MAX_EXTENT for extent in shape):
                 raise self.error_at(name, f"{name} would have shape {shape}; extents must be below 2^62")
             bits = max(bits, index_bits(max(shape, default=0)))
-        if bits > variant.compilation.request.index_bits:
+        if bits > variant.request.index_bits:
             variant = self._variant(operands, outputs, bits)
         return variant, shapes
 
@@ -173,7 +226,7 @@ class Dispatcher:
         if variant := self._variants.get(key):
             return variant
         request = replace(self.request, operands=types, weak=weak, given=given, index_bits=bits)
-        return self._variants.setdefault(key, Variant(Compilation(request, self.checked)))
+        return self._variants.setdefault(key, Variant(self, request))
 
 
 @lru_cache(maxsize=256)

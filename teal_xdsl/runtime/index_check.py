@@ -1,22 +1,27 @@
 """Checks the index arrays of a compressed matrix that someone else made, before a kernel sees them."""
 
-import struct
+from functools import cache
 
 import numpy as np
 
+from teal_xdsl.backend.disk_cache import cached
 from teal_xdsl.compiler import compiling, object_code
 from teal_xdsl.errors import TealError
 from teal_xdsl.model.request import Request
 from teal_xdsl.runtime.memory import Array
 from teal_xdsl.runtime.native import NativeFunction
-from teal_xdsl.runtime.storage import memref_size, vector_memref
+from teal_xdsl.runtime.storage import index_vector
 
 _NAME = "check_indices"
-_WORTH_COMPILING = 2**15
 _ENTRIES_PER_PART = 2**16
 _MAX_PARTS = 256
+_OVERHEAD_IN_ENTRIES = 2**17
 
-_functions: dict[tuple[int, int], NativeFunction] = {}
+
+class _Patience:
+    """How many more entries NumPy checks before native code is worth making, which a short job never needs."""
+
+    entries = 2**21
 
 
 def is_canonical(positions: Array, coordinates: Array, extent: int) -> bool:
@@ -24,7 +29,9 @@ def is_canonical(positions: Array, coordinates: Array, extent: int) -> bool:
 
     The positions are known to start at 0 and to end at the number of coordinates.
     """
-    if len(coordinates) >= _WORTH_COMPILING and passes_native_check(positions, coordinates, extent):
+    if _Patience.entries > 0:
+        _Patience.entries -= len(coordinates) + _OVERHEAD_IN_ENTRIES
+    if _Patience.entries <= 0 and passes_native_check(positions, coordinates, extent):
         return True
     decreases = positions[1:] < positions[:-1]
     if decreases.any():
@@ -45,14 +52,17 @@ def passes_native_check(positions: Array, coordinates: Array, extent: int) -> bo
     """Reads each array once, on all threads, but cannot tell what is wrong."""
     bounds = _balanced_bounds(positions, len(coordinates))
     verdicts = np.zeros(len(bounds) - 1, np.int64)
-    arrays = b"".join(map(vector_memref, (verdicts, bounds, positions, coordinates)))
-    _function(8 * positions.itemsize, 8 * coordinates.itemsize)(arrays + struct.pack("q", extent))
-    return bool(verdicts.all())
+    function = _function(positions.itemsize, coordinates.itemsize)
+    function.call(verdicts, bounds, positions, coordinates, np.int64(extent))
+    return 0 not in verdicts.tolist()
 
 
 def _balanced_bounds(positions: Array, entries: int) -> Array:
     """Parts with about as many entries each. They cover every fiber even if the positions are broken."""
-    parts, fibers = min(entries // _ENTRIES_PER_PART + 1, _MAX_PARTS), len(positions) - 1
+    fibers = len(positions) - 1
+    if entries < _ENTRIES_PER_PART:
+        return index_vector((0, fibers))
+    parts = min(entries // _ENTRIES_PER_PART + 1, _MAX_PARTS)
     step = entries // parts
     bounds = positions[:-1].searchsorted(np.arange(0, parts * step + 1, step, dtype=positions.dtype))
     bounds[0], bounds[-1] = 0, fibers
@@ -60,13 +70,15 @@ def _balanced_bounds(positions: Array, entries: int) -> Array:
     return bounds
 
 
-def _function(position_bits: int, coordinate_bits: int) -> NativeFunction:
-    key = position_bits, coordinate_bits
-    if key not in _functions:
-        with compiling():
-            from teal_xdsl.ir.index_check import build_index_check
+@cache
+@compiling()
+def _function(position_size: int, coordinate_size: int) -> NativeFunction:
+    bits = 8 * position_size, 8 * coordinate_size
 
-            if key not in _functions:
-                code = object_code(build_index_check(_NAME, *key), Request("", name=_NAME))
-                _functions[key] = NativeFunction(code, _NAME, [memref_size(1)] * 4 + [8])
-    return _functions[key]
+    def make() -> bytes:
+        from teal_xdsl.ir.index_check import build_index_check
+
+        return object_code(build_index_check(_NAME, *bits), request)
+
+    request = Request("", name=_NAME)
+    return NativeFunction(cached(("index check", bits, request), make), _NAME)

@@ -3,7 +3,8 @@
 import ctypes
 import math
 import os
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 CACHE_LINE = 64
+_WORTH_ALIGNING = 2**14
 _ALWAYS_FITS = 2**24
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -48,6 +50,12 @@ def require_dense(shape: tuple[int, ...], dtype: np.dtype[Any], purpose: str = "
 
 def address_of(array: Array) -> int:
     return array.ctypes.data
+
+
+def allocator(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Callable[[], Array]:
+    """The best way to make uninitialized arrays of this size."""
+    size = math.prod(shape) * dtype.itemsize
+    return partial(np.empty if size < _WORTH_ALIGNING else aligned_empty, shape, dtype)
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:

@@ -1,32 +1,55 @@
-"""Machine code in this process, called with memrefs."""
+"""Machine code in this process, as Python functions of arrays."""
 
 import ctypes
-import struct
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Callable
+from functools import cache
 
+from teal_xdsl.backend.disk_cache import cached
+from teal_xdsl.backend.loader import LoadedObject, load_object
 from teal_xdsl.compiler import compiling
 
-_PackedEntry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
+_ENTRY = "teal_python_call"
+_METH_FASTCALL = 0x80
 
 
 class NativeFunction:
-    """A function of an object file, entered through one array of pointers to its arguments."""
+    """A function of an object file. Its code is freed with this object, so keep that alive during a call."""
 
-    def __init__(self, code: bytes, name: str, argument_sizes: Sequence[int]) -> None:
+    def __init__(self, code: bytes, name: str) -> None:
         with compiling():
-            from teal_xdsl.backend.loader import load_object
-
             self._object = load_object(code)
-            self._entry = _PackedEntry(self._object.address(f"_teal_packed_{name}"))
-        count = len(argument_sizes)
-        *self._offsets, size = accumulate(argument_sizes, initial=8 * count)
-        self._layout = struct.Struct(f"{count}q{size - 8 * count}s")
-        self._frame_type = ctypes.c_int64 * (size // 8)
+            method, _ = _python_entry()
+        address = self._object.address(f"_teal_packed_{name}")
+        self.call: Callable[..., int] = _new_function(method, address, None)
+        """Takes an aligned array for each memref, or one without axes for a value, and checks nothing.
 
-    def __call__(self, arguments: bytes) -> int:
-        """Takes the arguments one after another. Other Python threads run meanwhile."""
-        frame = self._frame_type()
-        start = ctypes.addressof(frame)
-        self._layout.pack_into(frame, 0, *[start + offset for offset in self._offsets], arguments)
-        return self._entry(start)
+        It returns the function's status. Other Python threads run meanwhile.
+        """
+
+
+class _PyMethodDef(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("function", ctypes.c_void_p),
+        ("flags", ctypes.c_int),
+        ("doc", ctypes.c_char_p),
+    )
+
+
+_new_function = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.POINTER(_PyMethodDef), ctypes.py_object, ctypes.c_void_p
+)(("PyCFunction_NewEx", ctypes.pythonapi))
+
+
+@cache
+def _python_entry() -> tuple[_PyMethodDef, LoadedObject]:
+    def make() -> bytes:
+        from teal_xdsl.backend.python_entry import make_entry_object
+
+        return make_entry_object(_ENTRY)
+
+    loaded = load_object(cached(("python entry",), make))
+    entry = _PyMethodDef(_ENTRY.encode(), loaded.address(_ENTRY), _METH_FASTCALL, None), loaded
+    # Functions point into both without owning them, and may outlive this module when the interpreter exits.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(entry))
+    return entry

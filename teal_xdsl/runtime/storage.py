@@ -1,6 +1,5 @@
 """A tensor as a kernel takes it: a type, a shape, and arrays that are known to be well formed."""
 
-import struct
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -10,10 +9,7 @@ import numpy as np
 from teal_xdsl.model.dtypes import DType, Scalar
 from teal_xdsl.model.formats import Format
 from teal_xdsl.model.tensor_type import TensorType
-from teal_xdsl.runtime.memory import Array, address_of, require_dense
-
-_VECTOR = struct.Struct("5q")
-_WIDEST_SCALAR = 16
+from teal_xdsl.runtime.memory import Array, require_dense
 
 
 class Storage:
@@ -23,7 +19,7 @@ class Storage:
     the last of which has unit stride.
     """
 
-    __slots__ = ("_extents", "arrays", "descriptors", "is_weak", "key", "shape", "skew", "type")
+    __slots__ = ("arguments", "arrays", "is_weak", "key", "shape", "skew", "type")
 
     def __init__(
         self, type: TensorType, shape: tuple[int, ...], arrays: Sequence[Array], *, is_weak: bool = False
@@ -38,17 +34,12 @@ class Storage:
         # Hashing a type is slow. Whoever keeps a key keeps the type too, so that its id stays its own.
         self.key: Hashable
         """Equal for storages that have the same type, shape and number of positions."""
-        self.descriptors: bytes
-        """The memrefs that pass it to a kernel, one after another."""
+        self.arguments: Sequence[Array]
+        """What a compiled function takes for it."""
         if len(arrays) == 1:
-            self.key = id(type), shape, is_weak
-            self.descriptors = (
-                memref(arrays[0]) if shape else arrays[0].tobytes().ljust(_WIDEST_SCALAR, b"\0")
-            )
+            self.key, self.arguments = (id(type), shape, is_weak), arrays
         else:
-            self._extents = np.array(shape, np.int64)
-            self.key = id(type), shape, *map(len, arrays)
-            self.descriptors = b"".join(map(vector_memref, (self._extents, *arrays)))
+            self.key, self.arguments = (id(type), shape, *map(len, arrays)), (index_vector(shape), *arrays)
 
     @property
     def values(self) -> Array:
@@ -69,26 +60,11 @@ class Storage:
         return Storage(self.type, self.shape, (self.values.copy(),))
 
 
-def memref(array: Array) -> bytes:
-    address, size = address_of(array), array.itemsize
-    strides = [stride // size for stride in array.strides]
-    return struct.pack(f"{3 + 2 * array.ndim}q", address, address, 0, *array.shape, *strides)
-
-
-def vector_memref(array: Array) -> bytes:
-    address = address_of(array)
-    return _VECTOR.pack(address, address, 0, len(array), 1)
-
-
-def memref_size(rank: int) -> int:
-    return 8 * (3 + 2 * rank)
-
-
-def descriptor_sizes(type: TensorType) -> list[int]:
-    """The bytes that each argument of the function takes in an operand's `descriptors`."""
-    if type.is_sparse:
-        return [memref_size(1)] * (1 + len(type.arrays()))
-    return [memref_size(type.order) if type.order else _WIDEST_SCALAR]
+@lru_cache(maxsize=1024)
+def index_vector(numbers: tuple[int, ...]) -> Array:
+    vector = np.array(numbers, np.int64)
+    vector.setflags(write=False)
+    return vector
 
 
 def index_bits(largest: int) -> int:

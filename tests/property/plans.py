@@ -91,7 +91,7 @@ class BoundCase:
         return Compilation(replace(self._variant.compilation.request, **changes))
 
     def load(self, code):
-        return Routine(code, self._variant.compilation.request.name, self._variant.signature)
+        return Routine(code, self._variant.compilation.request.name)
 
     def run(self, routine, place=lambda array: array):
         """`place` copies each array of the call to where the function is to find it."""

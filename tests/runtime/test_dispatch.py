@@ -12,7 +12,7 @@ from teal_xdsl.compiler import Compilation, compiling
 from teal_xdsl.model.signature import Status
 from teal_xdsl.runtime import memory
 from teal_xdsl.runtime.dispatch import dispatcher_for
-from teal_xdsl.runtime.native import NativeFunction
+from teal_xdsl.runtime.routine import Routine
 from teal_xdsl.runtime.tensor import storage_of
 
 DOUBLE = "C(i,j) = 2 * A(i,j)"
@@ -20,19 +20,27 @@ IDENTITY = sp.csr_array(np.eye(3))
 
 
 @pytest.fixture
-def requests(monkeypatch):
+def requests(monkeypatch, tmp_path):
     """The requests that reach the back end, from empty caches."""
     seen, object_code = [], Compilation.object_code
     monkeypatch.setattr(
         Compilation, "object_code", lambda self: seen.append(self.request) or object_code(self)
     )
+    monkeypatch.setenv("TEAL_CACHE_DIR", str(tmp_path))
     dispatcher_for.cache_clear()
     return seen
 
 
 def fail_once(monkeypatch, status):
-    statuses, call = [status], NativeFunction.__call__
-    monkeypatch.setattr(NativeFunction, "__call__", lambda *args: statuses.pop() if statuses else call(*args))
+    statuses, load = [status], Routine.__init__
+
+    def load_faulty(routine, *arguments):
+        load(routine, *arguments)
+        call = routine.call
+        routine.call = lambda *arrays: statuses.pop() if statuses else call(*arrays)
+
+    monkeypatch.setattr(Routine, "__init__", load_faulty)
+    dispatcher_for.cache_clear()
 
 
 def test_similar_sizes_compile_once_and_a_very_different_one_again(requests):
