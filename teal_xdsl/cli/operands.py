@@ -1,20 +1,18 @@
 """Operands from the command line's `NAME=VALUE`: files, numbers, `ones` and `random`."""
 
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from teal_xdsl.compiler import Compilation
 from teal_xdsl.errors import TealError
 from teal_xdsl.io import read
 from teal_xdsl.model.dtypes import DType, Scalar
 from teal_xdsl.model.extents import Axis, Requirement, axes_in, evaluate
-from teal_xdsl.model.interface import Declaration
-from teal_xdsl.runtime.dispatch import Dispatcher
+from teal_xdsl.model.interface import Declaration, Interface
 from teal_xdsl.runtime.memory import require_dense
 from teal_xdsl.runtime.numbers import as_number, is_lower_kind
 from teal_xdsl.runtime.tensor import Tensor, from_coo, tensor
@@ -22,7 +20,15 @@ from teal_xdsl.runtime.tensor import Tensor, from_coo, tensor
 MADE_UP = ("ones", "random")
 
 
-def make_operands(program: Dispatcher, values: Mapping[str, str]) -> dict[str, Any]:
+class Program(Protocol):
+    interface: Interface
+
+    def error_at(self, name: str, message: str) -> TealError: ...
+
+
+def make_operands(
+    program: Program, values: Mapping[str, str], requirements: Callable[[], Iterable[Requirement]]
+) -> dict[str, Any]:
     _check_names(program, values)
     orders, declarations = program.interface.orders, program.interface.declarations
     files = {name: path for name, path in values.items() if path not in MADE_UP and _number(path) is None}
@@ -33,7 +39,7 @@ def make_operands(program: Dispatcher, values: Mapping[str, str]) -> dict[str, A
         return operands
 
     axes = {Axis(name, n): extent for name, each in tensors.items() for n, extent in enumerate(each.shape)}
-    _propagate(Compilation(program.request, program.checked).specialization.program.requirements, axes)
+    _propagate(requirements(), axes)
     for name, value in values.items():
         if name in files:
             continue
@@ -52,7 +58,7 @@ def make_operands(program: Dispatcher, values: Mapping[str, str]) -> dict[str, A
     return operands
 
 
-def _check_names(program: Dispatcher, values: Mapping[str, str]) -> None:
+def _check_names(program: Program, values: Mapping[str, str]) -> None:
     """Before any file is read, which may take a while."""
     expected = program.interface.operands
     for name in values:
@@ -73,7 +79,7 @@ def _number(text: str) -> Scalar | None:
     return {"true": True, "false": False}.get(text.lower())
 
 
-def _fitted(program: Dispatcher, name: str, found: Tensor, path: str) -> Tensor:
+def _fitted(program: Program, name: str, found: Tensor, path: str) -> Tensor:
     """A file can say neither that it holds a vector nor what its missing entries mean; the program does."""
     order = program.interface.orders[name]
     if found.ndim != order:

@@ -1,6 +1,7 @@
 """The options that say how a program is compiled, for `tealc` and `teal` alike."""
 
 import argparse
+import re
 from collections.abc import Callable, Iterable
 
 from teal_xdsl.errors import TealError
@@ -41,6 +42,11 @@ def _placement(side: Side) -> Callable[[str], Placement]:
 
 def extensions_of(options: argparse.Namespace) -> Extensions:
     return Extensions.of(options.load, options.placements)
+
+
+def is_ir(source: str, filename: str) -> bool:
+    """By its name, or else by a line that no TEAL program has: standard input has no name."""
+    return filename.endswith(".mlir") or bool(re.search(r'(?m)^[ \t]*"?(func|llvm)\.func\b', source))
 
 
 def named(separator: str, expected: str) -> Callable[[str], tuple[str, str]]:

@@ -3,12 +3,14 @@
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from keyword import iskeyword
 
 from teal_xdsl.cli.command import make_parser
 
 COMMANDS = {
     "run": "run a program on files or made-up operands",
     "explain": "print how a program would be run",
+    "try": "compare a program with and without an extra pass",
 }
 EXAMPLES = """
   teal run "y(i) = A(i,j) * x(j)" A=web.mtx x=ones -o y.npy
@@ -23,4 +25,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = make_parser("teal", f"Tensor algebra on dense and sparse files.\n\ncommands:{listing}", EXAMPLES)
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="followed by its own arguments")
     command = parser.parse_args(arguments[:1]).command
-    return import_module(f"teal_xdsl.cli.{command}").main(arguments[1:])
+    return import_module(f"teal_xdsl.cli.{command}{'_' * iskeyword(command)}").main(arguments[1:])

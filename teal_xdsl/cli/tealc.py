@@ -4,11 +4,12 @@ import argparse
 import sys
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from teal_xdsl.backend.c_names import function_name, is_identifier
 from teal_xdsl.cli.command import STANDARD_STREAM, make_parser, read_text, run_command, write_output
-from teal_xdsl.cli.options import add_program_options, by_name, extensions_of
+from teal_xdsl.cli.options import add_program_options, by_name, extensions_of, is_ir
 from teal_xdsl.errors import TealError, TealWarning
 from teal_xdsl.model.request import STAGES, Request
 
@@ -16,6 +17,7 @@ EXAMPLES = """
   tealc -emit=object -f A:csr -o spmv.o spmv.teal
   tealc -emit=header -f A:csr -o spmv.h spmv.teal
   tealc -emit=mlir-affine -s "split(i, io, ii, 32)" matmul.teal
+  tealc -emit=object -o tiled.o tiled.mlir
   echo "s = x(i) * x(i)" | tealc -emit=asm -
 """
 
@@ -27,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = make_parser("tealc", "Compile a TEAL program to an object file, a C header or IR.", EXAMPLES)
     add = parser.add_argument
-    add("input", metavar="FILE.teal", help="the program; - is standard input")
+    add("input", metavar="FILE", help="a program, or IR at any stage; - is standard input")
     add("-emit", "--emit", required=True, choices=STAGES, metavar="STAGE", help=", ".join(STAGES))
     add("-o", "--output", metavar="FILE", help="default: standard output, or NAME.o for an object")
     add_program_options(parser)
@@ -48,10 +50,11 @@ def _c_identifier(text: str) -> str:
 def _compile(options: argparse.Namespace) -> None:
     source, filename = read_text(options.input)
     stem = "kernel" if options.input == STANDARD_STREAM else Path(options.input).stem
+    holds_ir = is_ir(source, filename)
     request = Request(
         source,
         filename,
-        name=options.name or function_name(stem),
+        name=options.name or ("" if holds_ir else function_name(stem)),
         formats=by_name(options.formats, "-f"),
         index_bits=options.index_width,
         schedule=options.schedule,
@@ -60,9 +63,10 @@ def _compile(options: argparse.Namespace) -> None:
         backend=options.backend,
         cpu=options.cpu,
         ahead_of_time=True,
+        is_ir=holds_ir,
         extensions=extensions_of(options),
     )
-    output = options.output or (f"{request.name}.o" if options.emit == "object" else STANDARD_STREAM)
+    output = options.output or (f"{request.name or stem}.o" if options.emit == "object" else STANDARD_STREAM)
     if options.emit == "object" and output == STANDARD_STREAM and sys.stdout.isatty():
         raise TealError("an object file is not for a terminal; name a file with -o")
     if STANDARD_STREAM not in (options.input, output) and _is_same_file(options.input, output):
@@ -78,7 +82,13 @@ def _emit(request: Request, stage: str) -> str | bytes:
     from teal_xdsl.backend.header import make_header
     from teal_xdsl.compiler import Compilation
 
-    compilation = Compilation(request)
+    if request.is_ir:
+        from teal_xdsl.resume import Resumption
+
+        compilation = Resumption(request)
+        request = replace(compilation.request, source="")
+    else:
+        compilation = Compilation(request)
     for message in compilation.warnings:
         warnings.warn(message, TealWarning, stacklevel=1)
     if stage == "object":

@@ -16,6 +16,7 @@ from xdsl.passes import ModulePass
 from teal_xdsl.errors import TealError
 from teal_xdsl.ir.context import make_context
 from teal_xdsl.model.extensions import Extensions, PluginFile
+from teal_xdsl.model.intrinsic import Intrinsic
 
 _PDL_SUFFIXES = (".mlir", ".pdl")
 
@@ -24,14 +25,17 @@ _PDL_SUFFIXES = (".mlir", ".pdl")
 class Plugins:
     dialects: dict[str, Dialect] = field(default_factory=dict[str, Dialect])
     passes: dict[str, type[ModulePass]] = field(default_factory=dict[str, type[ModulePass]])
+    intrinsics: dict[str, Intrinsic] = field(default_factory=dict[str, Intrinsic])
 
     def add(self, module: ModuleType) -> None:
-        """Take every dialect and pass of a module, but those that it imported from xDSL or TEAL."""
+        """Take a module's intrinsics, and those of its dialects and passes that are not xDSL's or TEAL's."""
         for value in vars(module).values():
             if isinstance(value, Dialect) and not _is_built_in(*value.operations, *value.attributes):
                 self.dialects[value.name] = value
             elif _is_named_pass(value) and not _is_built_in(value):
                 self.passes[value.name] = value
+            elif isinstance(value, Intrinsic):
+                self.intrinsics[value.name] = value
 
     def make_context(self) -> Context:
         context = make_context()

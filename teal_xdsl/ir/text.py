@@ -1,7 +1,7 @@
 """Modules to and from MLIR's textual form."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from io import StringIO
 from itertools import chain, count
@@ -141,3 +141,20 @@ def print_module(module: ModuleOp, *, locations: bool = False) -> str:
     printer.print_op(module)
     definitions = "".join(f"{alias} = {encoding}\n" for encoding, alias in printer.aliases.items())
     return f"{definitions}{stream.getvalue()}\n"
+
+
+class _VersionPrinter(_Printer):
+    """Forgets no name when it leaves a function."""
+
+    def enter_scope(self) -> None: ...
+
+    def exit_scope(self) -> None: ...
+
+
+def print_versions(versions: Iterable[ModuleOp]) -> Iterator[str]:
+    """A module each time that it has changed. Values keep their names, so that a diff is small."""
+    printer = _VersionPrinter(StringIO(), locations=False)
+    for module in versions:
+        printer.stream = stream = StringIO()
+        printer.print_op(module)
+        yield stream.getvalue()

@@ -28,9 +28,12 @@ class Pipeline:
     ) -> None:
         self.cpu, self.threads, self.is_foreign = cpu, threads, is_foreign
         self.plugins = load_plugins(extensions)
+        self.intrinsics = tuple(self.plugins.intrinsics.values())
         self.context = self.plugins.make_context()
         self.placed = [(each, parse_passes([each.passes], self.plugins)) for each in extensions.placements]
-        for placement in extensions.placements:
+        for placement, extras in self.placed:
+            if not extras:
+                raise TealError(f"expected the passes to run {placement.side} {placement.anchor}")
             self._check_anchor(placement)
 
     def lower(self, module: ModuleOp, stage: str) -> None:
@@ -38,11 +41,19 @@ class Pipeline:
 
     def explain(self, module: ModuleOp) -> str:
         self.run_until(module, lambda each: isinstance(each, PlanProgram))
-        return explain(module, cpu=self.cpu, threads=self.threads)
+        return explain(module, cpu=self.cpu, threads=self.threads, intrinsics=self.intrinsics)
 
     def run_until(self, module: ModuleOp, is_stop: Callable[[ModulePass], bool]) -> None:
         passes = self.passes_to("mlir-llvm")
         self._run(passes[: list(map(is_stop, passes)).index(True)], module)
+
+    def run_last_placement(self, module: ModuleOp) -> Iterator[ModuleOp]:
+        """Gives the module just before the passes that were placed last, and again just after them."""
+        extras = self.placed[-1][1]
+        self.run_until(module, lambda each: each is extras[0])
+        yield module
+        self._run(extras, module)
+        yield module
 
     def passes_to(self, stage: str) -> list[ModulePass]:
         return self._with_placed(stage, self.cpu, self.threads)
@@ -56,7 +67,7 @@ class Pipeline:
                 yield from self._around(each)
 
     def _with_placed(self, stage: str, cpu: str, threads: bool) -> list[ModulePass]:
-        standard = passes_to(stage, cpu, threads)
+        standard = passes_to(stage, cpu, threads, intrinsics=self.intrinsics)
         if not self.placed:
             return list(standard)
         passes = self._at("before", TealToLLVM.name) + self._at("before", TealToAffine.name)

@@ -31,7 +31,7 @@ def bind_operands(program: Dispatcher, given: Mapping[str, Any]) -> list[Storage
         if name not in given:
             given = _matched(program, given)
         try:
-            operands.append(_operand(given[name], interface.orders[name], interface.declarations.get(name)))
+            operands.append(as_operand(given[name], interface.orders[name], interface.declarations.get(name)))
         except TealError as error:
             raise program.error_at(name, f"operand {name}: {error}") from None
     return operands
@@ -57,7 +57,7 @@ def _matched(program: Dispatcher, given: Mapping[str, Any]) -> dict[str, Any]:
     return matched
 
 
-def _operand(value: Any, order: int, declaration: Declaration | None) -> Storage:
+def as_operand(value: Any, order: int, declaration: Declaration | None) -> Storage:
     kind = value.__class__
     if kind is np.ndarray and value.dtype in NATIVE_DTYPES:
         storage = dense_storage(value)

@@ -22,11 +22,11 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, SSAValue
 
+from teal_xdsl.ir.entry import C_PREFIX
 from teal_xdsl.ir.llvm_builder import Builder, ModuleBuilder
 from teal_xdsl.ir.llvm_types import POINTER, flat_types, llvm_type, packed_type
 from teal_xdsl.passes.down.to_llvm.func import returned_type
 
-C_PREFIX = "_mlir_ciface_"
 _FLOAT_REGISTERS = 8
 
 
