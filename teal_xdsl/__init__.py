@@ -13,6 +13,7 @@ from teal_xdsl.errors import TealError, TealWarning
 if TYPE_CHECKING:
     from teal_xdsl.backend.threads import get_num_threads, set_num_threads
     from teal_xdsl.io import read, write
+    from teal_xdsl.runtime.einsum import einsum
     from teal_xdsl.runtime.kernel import Kernel, compile, evaluate
     from teal_xdsl.runtime.tensor import Tensor, from_coo, tensor
 
@@ -23,6 +24,7 @@ __all__ = [
     "TealWarning",
     "Tensor",
     "compile",
+    "einsum",
     "evaluate",
     "from_coo",
     "get_num_threads",
@@ -35,6 +37,7 @@ __all__ = [
 _MODULES = {
     "backend.threads": ("get_num_threads", "set_num_threads"),
     "io": ("read", "write"),
+    "runtime.einsum": ("einsum",),
     "runtime.kernel": ("Kernel", "compile", "evaluate"),
     "runtime.tensor": ("Tensor", "from_coo", "tensor"),
 }

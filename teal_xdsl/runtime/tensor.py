@@ -12,6 +12,7 @@ from teal_xdsl.model.formats import Format, parse_format
 from teal_xdsl.model.tensor_type import TensorType
 from teal_xdsl.runtime.conversion import convert
 from teal_xdsl.runtime.entries import has_overhang, pack, to_dense, unpack
+from teal_xdsl.runtime.foreign import from_pydata, from_torch, is_pydata, is_torch
 from teal_xdsl.runtime.memory import Array
 from teal_xdsl.runtime.numbers import as_array, as_dtype, as_number, as_shape, describe
 from teal_xdsl.runtime.scipy_matrices import from_scipy, is_scipy, to_scipy
@@ -39,14 +40,17 @@ class Tensor:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The extent of each dimension."""
         return self._storage.shape
 
     @property
     def ndim(self) -> int:
+        """The order: the number of dimensions."""
         return len(self._storage.shape)
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The NumPy dtype of the entries."""
         return self._storage.type.dtype.numpy
 
     @property
@@ -130,25 +134,43 @@ def storage_of(data: object, wanted: Format | None = None) -> Storage:
     """Any kind of tensor, in place where it can be. `wanted` is a hint, for data that has to be packed."""
     if isinstance(data, Tensor):
         return data._storage  # pyright: ignore[reportPrivateUsage]
+    if isinstance(data, Storage):
+        return data
     if is_scipy(data):
         return from_scipy(data, wanted)
+    if is_torch(data):
+        return from_torch(data, wanted)
+    if is_pydata(data):
+        return from_pydata(data, wanted)
     return dense_storage(as_array(data))
+
+
+def is_tensor(data: object) -> bool:
+    """Whether it is a `Tensor` or another library's. Those have a `shape`, but `as_array` may not suit them."""
+    return isinstance(data, Tensor) or is_scipy(data) or is_torch(data) or is_pydata(data)
+
+
+def wrap_result(result: Array | Storage) -> object:
+    """As a caller gets it."""
+    if isinstance(result, Storage):
+        return Tensor(result)
+    return result if result.ndim else result[()]
 
 
 def tensor(
     data: object, format: str | None = None, *, dtype: DTypeLike | None = None, fill: Scalar | None = None
 ) -> Tensor:
-    """A `Tensor` from an array, nested lists, a SciPy matrix or another `Tensor`.
+    """A `Tensor` from an array, nested lists, another `Tensor`, or one of SciPy, PyTorch or pydata/sparse.
 
     Without a format, it keeps that of the data. From dense data, a sparse format stores the entries that
     differ from `fill`; from sparse data, `fill` says what the unstored entries mean.
     """
-    sized: Any = data if isinstance(data, Tensor) or is_scipy(data) else as_array(data)
+    sized: Any = data if is_tensor(data) else as_array(data)
     order = len(as_shape(sized.shape))
     wanted = None if format is None else _as_format(format, order)
-    if wanted is None and isinstance(sized, np.ndarray):
+    source = storage_of(sized, wanted)
+    if wanted is None and not isinstance(data, Tensor) and not source.type.is_sparse:
         wanted = Format.dense(order)
-    source = storage_of(sized, wanted)  # pyright: ignore[reportUnknownArgumentType]
     result = convert(source, None if dtype is None else as_dtype(dtype), wanted, fill)
     if isinstance(data, Tensor):
         return data if result is source else Tensor(result)

@@ -1,0 +1,113 @@
+"""`einsum`: NumPy's notation, written out as a program.
+
+einsum("ij,j", A, x)   becomes   result(i) = sum(j, operand0(i,j) * operand1(j))
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from teal_xdsl.errors import TealError
+from teal_xdsl.model.dtypes import DType
+from teal_xdsl.model.formats import parse_format
+from teal_xdsl.runtime.kernel import Kernel, compile
+from teal_xdsl.runtime.numbers import as_dtype, as_shape, describe, is_lower_kind
+from teal_xdsl.runtime.storage import Storage
+from teal_xdsl.runtime.subscripts import broadcast_extents, from_sublists, parse_subscripts
+from teal_xdsl.runtime.tensor import storage_of
+
+_Layout = tuple[tuple[int, ...], DType]
+"""A shape and a dtype."""
+
+
+def einsum(
+    subscripts: Any,
+    /,
+    *operands: Any,
+    format: str | None = None,
+    out: Any = None,
+    dtype: DTypeLike | None = None,
+    optimize: object = None,
+) -> Any:
+    """`numpy.einsum` for sparse and dense operands: `einsum("ij,j->i", A, x)` or `einsum(A, [0, 1], x, [1])`.
+
+    Args:
+        format: of the result. By default it is sparse where the operands' structure carries over to it.
+        out: an array to hold the result, which is returned.
+        dtype: the type to compute in. By default it is NumPy's: the common type of the operands and `out`.
+        optimize: ignored, since the order of the contractions is always planned.
+    """
+    label = "einsum"
+    try:
+        if not isinstance(subscripts, str):
+            subscripts, arrays = from_sublists((subscripts, *operands))
+            operands = tuple(arrays)
+        label = f"einsum {subscripts!r}"
+        if not isinstance(format, str | None):  # pyright: ignore[reportUnnecessaryIsInstance]
+            raise TealError(f"expected the name of a format, such as 'csr', but found {describe(format)}")
+        storages = {f"operand{n}": _operand(n, operand) for n, operand in enumerate(operands)}
+        layouts = tuple((storage.shape, storage.type.dtype) for storage in storages.values())
+        stated = None if dtype is None else as_dtype(dtype)
+        kernel = _kernel(subscripts, layouts, format, None if out is None else _output(out), stated)
+    except TealError as error:
+        raise TealError(f"{label}: {error}") from None
+    return kernel(out=out, **storages)
+
+
+def _operand(number: int, operand: object) -> Storage:
+    try:
+        return storage_of(operand)
+    except TealError as error:
+        raise TealError(f"operand {number}: {error}") from None
+
+
+def _output(out: Any) -> _Layout:
+    if not isinstance(out, np.ndarray):
+        raise TealError(f"expected a NumPy array as out, but found {describe(out)}")
+    array: Any = out  # pyright: ignore[reportUnknownVariableType]
+    return array.shape, as_dtype(array.dtype)
+
+
+@lru_cache(maxsize=1024)
+def _kernel(
+    subscripts: str, operands: Sequence[_Layout], format: str | None, out: _Layout | None, dtype: DType | None
+) -> Kernel:
+    shapes = [shape for shape, _ in operands]
+    inputs, output = parse_subscripts(subscripts, list(map(len, shapes)))
+    extents = broadcast_extents(inputs, shapes)
+    shape = as_shape(extents[index] for index in output)
+    is_sparse = format is not None and not parse_format(format, len(shape)).is_dense
+    dtype = _computing_dtype([each for _, each in operands], out and out[1], dtype)
+    if out and is_sparse:
+        raise TealError(f"out is a dense array, so the format cannot be {format}")
+    if out and out[0] != shape:
+        raise TealError(f"the result has shape {shape}, but out has shape {out[0]}")
+
+    factors: list[str] = []
+    for n, indices in enumerate(inputs):
+        axes = zip(indices, shapes[n], strict=True)
+        access = spell_access(f"operand{n}", [index if extents[index] == own else "0" for index, own in axes])
+        factors.append(access if operands[n][1] is dtype else f"{dtype}({access})")
+    times, total = (" and ", "any") if dtype is DType.BOOL else (" * ", "sum")
+    body = times.join(factors)
+    if summed := [index for index in extents if index not in output]:
+        body = f"{total}({', '.join(summed)}, {body})"
+    formats = {"result": format} if format and shape else None
+    return compile(f"{spell_access('result', output)} = {body}", formats=formats)
+
+
+def _computing_dtype(operands: Sequence[DType], out: DType | None, stated: DType | None) -> DType:
+    common = DType.from_numpy(np.result_type(*(each.numpy for each in operands)))
+    if stated and is_lower_kind(stated, common):
+        raise TealError(f"the dtype {stated.numpy} cannot hold operands of {common.numpy}")
+    dtype = stated or common
+    if out and not np.can_cast(dtype.numpy, out.numpy, "same_kind"):
+        raise TealError(f"out has dtype {out.numpy}, which cannot hold a result of {dtype.numpy}")
+    return out if out and not stated and np.can_cast(dtype.numpy, out.numpy) else dtype
+
+
+def spell_access(name: str, subscripts: Sequence[str]) -> str:
+    return f"{name}({','.join(subscripts)})" if subscripts else name
