@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from teal_xdsl.errors import TealError
+from teal_xdsl.model.dtypes import DType
 from teal_xdsl.runtime.tensor import Tensor, from_coo, tensor
 
 
@@ -18,16 +19,30 @@ class Hints:
     shape: tuple[int, ...] | None = None
     base: int | None = None
     pattern: bool = False
+    dtype: DType | None = None
+
+    @property
+    def value_type(self) -> DType:
+        """How to parse numbers whose type the file does not say. Integers above 2^53 need their own."""
+        return self.dtype if self.dtype in (DType.I64, DType.U64) else DType.F64
 
 
 @dataclass(frozen=True)
 class Entries:
     """The entries of a sparse tensor in any order. Duplicates add, unless the entries are a pattern."""
 
-    coords: NDArray[Any]
-    values: NDArray[Any]
+    columns: list[NDArray[Any]]
+    """The coordinates in each dimension, and then the values."""
     shape: tuple[int, ...]
     is_pattern: bool = False
+
+    @property
+    def coords(self) -> list[NDArray[Any]]:
+        return self.columns[:-1]
+
+    @property
+    def values(self) -> NDArray[Any]:
+        return self.columns[-1]
 
 
 Contents = Entries | NDArray[Any]
@@ -51,7 +66,7 @@ def to_tensor(contents: Contents, format: str | None, dtype: Any, hints: Hints) 
 
 def _with_hints(entries: Entries, hints: Hints) -> Entries:
     if hints.pattern:
-        entries = replace(entries, values=np.ones(len(entries.values)), is_pattern=True)
+        entries = replace(entries, columns=[*entries.coords, np.ones(len(entries.values))], is_pattern=True)
     if hints.shape is None:
         return entries
     least = tuple(int(row.max(initial=-1)) + 1 for row in entries.coords)

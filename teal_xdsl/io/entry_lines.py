@@ -3,7 +3,6 @@
 A block of plain numbers goes to a fast reader. Any other goes line by line, which also finds the mistakes.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from io import BytesIO
@@ -15,12 +14,11 @@ from numpy.typing import NDArray
 from teal_xdsl.io.numbers import from_fortran, parse_integer, parse_real
 from teal_xdsl.io.plain_lines import Column, are_plain
 from teal_xdsl.io.source import Source
-from teal_xdsl.io.text import NO_BREAK_SPACE, Block, quoted
+from teal_xdsl.io.text import NO_BREAK_SPACE, Block, quoted, without_comments
 from teal_xdsl.model.dtypes import DType, Scalar
 
 FIELD_OF = {DType.F64: "real", DType.C128: "complex", DType.I64: "integer", DType.U64: "unsigned-integer"}
 """Matrix Market's words for the types of values."""
-_COMMENT = re.compile(rb"[%#].*")
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,8 @@ class Layout:
     base: int
     dtype: DType | None
     """A key of `FIELD_OF`, or None where a line has no value, which stands for 1."""
+    comments: bytes = b"%#"
+    """The characters that start a comment."""
 
     @property
     def columns(self) -> list[Column]:
@@ -52,11 +52,23 @@ class Layout:
 
 @dataclass(frozen=True)
 class EntryLines:
-    coords: NDArray[Any]
-    """One row for each dimension, counting from 0."""
-    values: NDArray[Any]
+    columns: list[NDArray[Any]]
+    """The coordinates in each dimension, counting from 0, and then the values."""
     lines: list[Sequence[int]] = field(repr=False)
     """The line of each entry, in runs."""
+
+    @property
+    def coords(self) -> list[NDArray[Any]]:
+        return self.columns[:-1]
+
+    @property
+    def values(self) -> NDArray[Any]:
+        return self.columns[-1]
+
+    def require_count(self, source: Source, count: int, header_line: int) -> None:
+        if (found := len(self.values)) != count:
+            line = self.line_of(count) if found > count else header_line
+            raise source.error(f"the number of entries is {count} by the header, but {found} follow it", line)
 
     def line_of(self, entry: int) -> int:
         for run in self.lines:
@@ -72,9 +84,8 @@ def read_entry_lines(source: Source, blocks: Iterable[Block], layout: Layout) ->
     for block in blocks:
         if block.content and not block.content.isspace():
             parts.append(_read_plain(block, layout) or careful.read(block))
-    coords = np.concatenate([part.coords for part in parts], axis=1)
-    values = np.concatenate([part.values for part in parts])
-    return EntryLines(coords, values, [run for part in parts for run in part.lines])
+    columns = [np.concatenate(each) for each in zip(*(part.columns for part in parts), strict=True)]
+    return EntryLines(columns, [run for part in parts for run in part.lines])
 
 
 def _read_plain(block: Block, layout: Layout) -> EntryLines | None:
@@ -88,7 +99,7 @@ def _read_plain(block: Block, layout: Layout) -> EntryLines | None:
     except (ValueError, OverflowError):
         return None
     lines = range(block.first_line, block.first_line + block.line_count)
-    return EntryLines(coords.astype(layout.coordinate_type, copy=False), values, [lines])
+    return EntryLines([*coords.astype(layout.coordinate_type, copy=False), values], [lines])
 
 
 def _read_with_scipy(content: bytes, count: int, layout: Layout) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -125,7 +136,7 @@ class _CarefulReader:
         coords: list[int] = []
         values: list[Scalar] = []
         lines: list[int] = []
-        content = _COMMENT.sub(b"", block.content).replace(NO_BREAK_SPACE, b" ")
+        content = without_comments(block.content, self.layout.comments).replace(NO_BREAK_SPACE, b" ")
         for number, line in enumerate(content.split(b"\n"), start=block.first_line):
             if fields := line.split():
                 try:
@@ -136,7 +147,7 @@ class _CarefulReader:
                     raise self.source.error(str(error), number) from None
                 lines.append(number)
         by_entry = np.array(coords, self.layout.coordinate_type).reshape(len(lines), order)
-        return EntryLines(by_entry.T, np.array(values, self.layout.value_type), [lines])
+        return EntryLines([*by_entry.T, np.array(values, self.layout.value_type)], [lines])
 
     def _check_width(self, fields: list[bytes], line: int) -> None:
         if len(fields) == self.width:

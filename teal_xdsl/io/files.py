@@ -11,7 +11,7 @@ from teal_xdsl.errors import TealError
 from teal_xdsl.io.contents import Hints, to_tensor
 from teal_xdsl.io.kinds import kind_to_read, kind_to_write
 from teal_xdsl.io.source import open_source, suffixes_of
-from teal_xdsl.runtime.numbers import as_shape
+from teal_xdsl.runtime.numbers import as_dtype, as_shape
 from teal_xdsl.runtime.tensor import Tensor
 from teal_xdsl.runtime.tensor import tensor as as_tensor
 
@@ -37,10 +37,12 @@ def read(
     """
     if base not in (None, 0, 1):
         raise TealError(f"base must be 0 or 1, not {base!r}")
-    hints = Hints(None if shape is None else as_shape(shape), base, pattern)
+    wanted = None if dtype is None else as_dtype(dtype)
+    hints = Hints(None if shape is None else as_shape(shape), base, pattern, wanted)
     file = _as_path(path)
     with _naming(file), open_source(file) as source:
-        return to_tensor(kind_to_read(source).read(source, hints), format, dtype, hints)
+        kind = kind_to_read(source)
+        return to_tensor(kind.read(source, hints), kind.format if format is None else format, dtype, hints)
 
 
 def write(path: str | os.PathLike[str], tensor: Any) -> None:

@@ -6,7 +6,7 @@ from io import BufferedIOBase
 from pathlib import Path
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.io import matrix_market, matrix_market_writer, npy
+from teal_xdsl.io import frostt, matrix_market, matrix_market_writer, npy, rutherford_boeing
 from teal_xdsl.io.contents import Contents, Hints
 from teal_xdsl.io.source import Source, suffixes_of
 from teal_xdsl.runtime.tensor import Tensor
@@ -19,11 +19,20 @@ class Kind:
     """Whether the content alone shows that a file is of this kind."""
     read: Callable[[Source, Hints], Contents]
     write: Callable[[BufferedIOBase, Tensor], None]
+    format: str | None = None
 
 
 KINDS = (
     Kind((".npy",), npy.recognizes, npy.read, npy.write),
     Kind((".mtx", ".ttx", ".mm"), matrix_market.recognizes, matrix_market.read, matrix_market_writer.write),
+    Kind((".tns",), frostt.recognizes, frostt.read, frostt.write, "csf"),
+    Kind(
+        rutherford_boeing.SUFFIXES,
+        rutherford_boeing.recognizes,
+        rutherford_boeing.read,
+        rutherford_boeing.write,
+        "csc",
+    ),
 )
 _BY_SUFFIX = {suffix: kind for kind in KINDS for suffix in kind.suffixes}
 

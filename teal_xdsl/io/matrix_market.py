@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from teal_xdsl.io.contents import Contents, Entries, Hints, shaped
-from teal_xdsl.io.entry_lines import FIELD_OF, EntryLines, Layout, read_entry_lines
-from teal_xdsl.io.numbers import parse_integer
+from teal_xdsl.io.entry_lines import FIELD_OF, Layout, read_entry_lines
+from teal_xdsl.io.numbers import parse_sizes
 from teal_xdsl.io.source import Source
+from teal_xdsl.io.symmetry import MIRRORS, mirror
 from teal_xdsl.io.text import Text, decoded_head, quoted
 from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.extents import MAX_EXTENT
 from teal_xdsl.runtime.numbers import MAX_ORDER
 
 ORDER_COMMENT = "TEAL: a tensor of order {}"
@@ -23,8 +23,7 @@ ORDER_COMMENT = "TEAL: a tensor of order {}"
 _BANNER = re.compile(rb"%+[ \t]*MatrixMarket\b", re.IGNORECASE)
 _EXAMPLE = "%%MatrixMarket matrix coordinate real general"
 _DTYPES = {field: dtype for dtype, field in FIELD_OF.items()} | {"double": DType.F64, "pattern": None}
-_MIRRORS = {"symmetric": np.positive, "skew-symmetric": np.negative, "hermitian": np.conjugate}
-_WORDS = (("matrix", "vector", "tensor"), ("coordinate", "array"), tuple(_DTYPES), ("general", *_MIRRORS))
+_WORDS = (("matrix", "vector", "tensor"), ("coordinate", "array"), tuple(_DTYPES), ("general", *MIRRORS))
 
 
 @dataclass(frozen=True)
@@ -50,19 +49,14 @@ def read(source: Source, hints: Hints) -> Contents:
         () if header.is_array else header.shape, 1 if hints.base is None else hints.base, header.dtype
     )
     listed = read_entry_lines(source, text.blocks(), layout)
-    if (found := len(listed.values)) != header.count:
-        line = listed.line_of(header.count) if found > header.count else size_line
-        raise source.error(
-            f"the number of entries is {header.count} by the header, but {found} follow it", line
-        )
+    listed.require_count(source, header.count, size_line)
+    shape = header.shape[: header.order]
     if header.is_array:
-        return shaped(_as_array(listed.values, header), header.shape[: header.order], "F")
-    coords, values = (
-        (listed.coords, listed.values) if header.symmetry == "general" else _mirrored(source, listed, header)
-    )
-    return Entries(
-        coords[: header.order], values, header.shape[: header.order], is_pattern=header.dtype is None
-    )
+        return shaped(_as_array(listed.values, header), shape, "F")
+    if header.symmetry != "general":
+        mirror(source, listed.columns, header.symmetry, listed.line_of)
+    del listed.columns[header.order : -1]
+    return Entries(listed.columns, shape, is_pattern=header.dtype is None)
 
 
 def _read_header(source: Source, text: Text) -> Header:
@@ -114,9 +108,7 @@ def _parse_sizes(line: bytes, banner: list[str], comments: set[bytes]) -> Header
         raise ValueError(
             f"expected {sizes}{'' if is_array else ', then the number of entries'}, found {quoted(line)}"
         )
-    numbers = tuple(map(parse_integer, fields))
-    if not all(0 <= number <= MAX_EXTENT for number in numbers):
-        raise ValueError(f"expected sizes from 0 to below 2^62, found {quoted(line)}")
+    numbers = parse_sizes(fields)
     shape = numbers[:order]
     if symmetry != "general" and shape != (shape[0], shape[0]):
         raise ValueError(f"a {symmetry} matrix must be square, but the shape is {shape}")
@@ -138,37 +130,6 @@ def _as_array(values: NDArray[Any], header: Header) -> NDArray[Any]:
     # The lower triangle by columns is the upper one by rows, transposed.
     columns, rows = np.triu_indices(header.shape[0], k=int(header.symmetry == "skew-symmetric"))
     matrix = np.zeros(header.shape, values.dtype)
-    matrix[columns, rows] = _MIRRORS[header.symmetry](values)
+    matrix[columns, rows] = MIRRORS[header.symmetry](values)
     matrix[rows, columns] = values
     return matrix
-
-
-def _mirrored(source: Source, listed: EntryLines, header: Header) -> tuple[NDArray[Any], NDArray[Any]]:
-    rows, columns = listed.coords
-    if (rows < columns).any() and (rows > columns).any():
-        _refuse_both_triangles(source, listed, header)
-    off_diagonal = rows != columns
-    if (
-        header.symmetry == "skew-symmetric"
-        and (wrong := np.flatnonzero(~off_diagonal & (listed.values != 0))).size
-    ):
-        raise source.error("the diagonal of a skew-symmetric matrix must be 0", listed.line_of(int(wrong[0])))
-    coords = np.concatenate([listed.coords, listed.coords[::-1, off_diagonal]], axis=1)
-    return coords, np.concatenate([listed.values, _MIRRORS[header.symmetry](listed.values[off_diagonal])])
-
-
-def _refuse_both_triangles(source: Source, listed: EntryLines, header: Header) -> None:
-    """Entries may lie on either side of the diagonal, as an edge list's do, but none on both."""
-    rows, columns = listed.coords
-    low, high = np.minimum(rows, columns), np.maximum(rows, columns)
-    order = np.lexsort((low, high))
-    first, second = order[:-1], order[1:]
-    clashes = (rows[first] == columns[second]) & (columns[first] == rows[second]) & (low != high)[first]
-    if clashes.any():
-        clash = second[clashes].argmin()
-        earlier, later = (listed.line_of(int(entries[clashes][clash])) for entries in (first, second))
-        raise source.error(
-            f"the matrix is {header.symmetry}, but both triangles are listed: this entry mirrors the "
-            f"one on line {earlier}; list one triangle, or write 'general' in the banner",
-            later,
-        )

@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 
 from teal_xdsl.io.text import quoted
+from teal_xdsl.model.extents import MAX_EXTENT
 
 _REAL = re.compile(
     rb"[-+]?(?:(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?|inf|infinity|nan)", re.IGNORECASE
@@ -33,6 +34,13 @@ def parse_integer(field: bytes) -> int:
         if number == int(number):
             return int(number)
     raise ValueError(f"expected an integer of at most 64 bits, found {quoted(field)}")
+
+
+def parse_sizes(fields: list[bytes]) -> tuple[int, ...]:
+    sizes = tuple(map(parse_integer, fields))
+    if not all(0 <= size <= MAX_EXTENT for size in sizes):
+        raise ValueError(f"expected sizes from 0 to below 2^62, found {quoted(b' '.join(fields))}")
+    return sizes
 
 
 def _in_c_spelling(field: bytes) -> bytes:

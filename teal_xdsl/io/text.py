@@ -4,10 +4,12 @@ Lines stay bytes: numbers are ASCII in every encoding but UTF-16 and UTF-32, and
 """
 
 import codecs
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +17,11 @@ from teal_xdsl.io.source import Source
 
 MAX_LINE_BYTES = 2**26
 NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
+
+
+class Line(NamedTuple):
+    number: int
+    content: bytes
 
 
 @dataclass(frozen=True)
@@ -38,21 +45,37 @@ class Text:
         self.line = 0
         """The number of the last line that `lines` gave."""
 
-    def lines(self) -> Iterator[bytes]:
-        """The lines that are not blank, without the space around them."""
+    def raw_lines(self) -> Iterator[Line]:
+        """The lines that are not blank, with their indentation."""
         for block in self._blocks:
             if block.content.isspace():
                 continue
             self._current = BytesIO(block.content)
             for number, line in enumerate(self._current, start=block.first_line):
                 self.line = number
-                if stripped := line.replace(NO_BREAK_SPACE, b" ").strip():
-                    yield stripped
+                if stripped := line.replace(NO_BREAK_SPACE, b" ").rstrip():
+                    yield Line(number, stripped)
 
-    def blocks(self) -> Iterator[Block]:
-        """All that `lines` has not given."""
+    def lines(self) -> Iterator[bytes]:
+        """The lines that are not blank, without the space around them."""
+        return (line.content.lstrip() for line in self.raw_lines())
+
+    def lines_without(self, comments: bytes) -> Iterator[Line]:
+        """The lines that hold more than a comment, which any of these characters starts."""
+        for number, content in self.raw_lines():
+            if content := without_comments(content, comments).strip():
+                yield Line(number, content)
+
+    def blocks(self, again: Iterable[Line] = ()) -> Iterator[Block]:
+        """Some lines that were given already, then all that were not."""
+        for number, content in again:
+            yield Block(number, content + b"\n")
         yield Block(self.line + 1, self._current.read())
         yield from self._blocks
+
+
+def without_comments(text: bytes, comments: bytes) -> bytes:
+    return re.sub(b"[%b].*" % comments, b"", text)
 
 
 def decoded_head(source: Source) -> bytes:
