@@ -51,7 +51,8 @@ class EncodingAttr(Data[Encoding]):
         for token in ("<", "{", "map", "="):
             parser.parse_characters(token)
         format = _parse_map(parser)
-        widths, fill = dict[str, int].fromkeys(("posWidth", "crdWidth"), 32 if format.is_dense else 64), None
+        default = 32 if format.is_dense else 64
+        widths, fill = {"posWidth": default, "crdWidth": default}, None
         while parser.parse_optional_punctuation(","):
             key = parser.parse_keyword_in([*widths, "implicitVal"])
             parser.parse_punctuation("=")

@@ -1,4 +1,21 @@
-"""The loop dialect: in what order. Schedule steps rewrite it, for dense and sparse code alike."""
+"""The loop dialect: in what order. Schedule steps rewrite it, for dense and sparse code alike.
+
+Passes tell each other things through marks, which are plain attributes:
+
+| mark | on | says | is read by |
+|---|---|---|---|
+| `reduction` | for | the target's subscripts do not depend on it | loop-schedule, loop-parallelize |
+| `to_end` | for | its upper bound is the index's extent | sparse-lower-iteration |
+| `tile = N`, `tile_of = NAME` | for | it runs over at most N coordinates from loop NAME's | the steps |
+| `parallel` | for | share it out among threads | loop-parallelize |
+| `tensorize = NAME` | for | it starts a tile for that intrinsic | loop-tensorize |
+| `vectorize = LANES` | for | | loop-vectorize |
+| `unroll = FACTOR` | for | | loop-unroll |
+| `prefetch = DISTANCE` | for | | loop-prefetch |
+| `steps = "..."` | buffer | the schedule of its loops | loop-schedule |
+| `workspace = DEPTH` | buffer | gather fibers under a bitmap this deep; 0 is a hash table | sparse-assemble |
+| `overwritten` | buffer | every entry is assigned, so skip the initial value | loop-bufferize |
+"""
 
 from collections.abc import Sequence
 from typing import Self
@@ -53,10 +70,6 @@ class ForOp(IRDLOperation):
     """A named loop over a range, or over those of its coordinates that lie in a space.
 
     After `with` stand fibers to walk along; the body gets the position of the coordinate in each.
-    Unit attributes say what is known: `reduction` (the target's subscripts do not depend on the loop) and
-    `to_end` (the upper bound is the index's extent). A loop over a tile has `tile_of = NAME` and the
-    greatest length, `tile = N`. Steps leave the marks `vectorize = LANES`, `unroll = FACTOR` and `parallel`
-    for later passes to carry out.
 
     loop.for "j" %j = %c0 to %n in %row with (%entry = %row) {
     }
@@ -118,7 +131,7 @@ class ForOp(IRDLOperation):
         expect(self.step == 1 or not (self.space or self.fibers), "a loop over a space has the step 1")
         types = [IndexType(), *[PositionType()] * len(self.fibers)]
         expect(list(self.body.block.arg_types) == types, "expected a counter, and a position for each fiber")
-        for mark in ("vectorize", "unroll", "tile"):
+        for mark in ("vectorize", "unroll", "prefetch", "tile"):
             expect(
                 not self.has(mark) or (self.number(mark) or 0) > 0, f"expected a positive number for {mark}"
             )
@@ -157,9 +170,6 @@ class ForOp(IRDLOperation):
 @irdl_op_definition
 class BufferOp(IRDLOperation):
     """A tensor or scalar that starts out as `initial`, and that the body updates. From outside it is a value.
-
-    The attribute `steps` holds the schedule of its loops. `overwritten` says that the body assigns every
-    entry, so that the initial value need not be written.
 
     %sum = loop.buffer "sum" %partial[] = %zero : f64 {
       loop.update add %partial[], %a

@@ -56,7 +56,7 @@ def _expect_sparse(value: SSAValue) -> None:
 class LocateOp(IRDLOperation):
     """The position, one level down, of a coordinate of that level's dimension.
 
-    With `checked`, the coordinate may lie outside the tensor, where the position is absent. With the attribute
+    With `checked`, the coordinate may lie outside the tensor, where the position is absent. With the mark
     `staged`, it is looked up in a dense table of the fiber.
 
     %row = sparse_tensor.locate %A[%i]
@@ -152,7 +152,7 @@ class LengthOp(IRDLOperation):
 
 @irdl_op_definition
 class FiberOp(IRDLOperation):
-    """The numbers `t` for which `scale * t + offset` is stored under a position. It is empty under an absent one.
+    """The numbers `t` for which `scale * t + offset` is stored under a position; none if that is absent.
 
     %columns = sparse_tensor.fiber %row scale 1 offset %c0
     """

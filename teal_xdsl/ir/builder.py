@@ -276,7 +276,7 @@ class Builder:
 
     @contextmanager
     def repeat(self) -> Generator[Callable[[SSAValue], None]]:
-        """A loop with one exit, anywhere in its body: `with build.repeat() as go_on_if: ...; go_on_if(c); ...`.
+        """A loop with one exit, anywhere in its body: `with build.repeat() as go_on_if: go_on_if(c)`.
 
         What comes after the exit cannot use values from before it; it reads them from a `variable`.
         """

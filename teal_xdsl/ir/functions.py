@@ -25,7 +25,7 @@ def declare(
 
 
 def call(build: Builder, name: str, body: Callable[..., SSAValue], *arguments: SSAValue) -> SSAValue:
-    """Call a private function that gives a value of its last argument's type. `body(build, *arguments)` builds it."""
+    """Call a private function, built by `body(build, *arguments)`, whose result is like its last argument."""
     result = arguments[-1].type
     if module := _module_without(build.point.block, name):
         function = func.FuncOp(

@@ -18,7 +18,7 @@ class Intrinsic:
     features: tuple[str, ...]
     """The CPU features that it needs, in LLVM's spelling."""
     replacement: str
-    """MLIR text that defines `func.func private @NAME`. That takes the operands in order of first use and gives
+    """MLIR text that defines `func.func private @NAME`, which takes the operands in order of use and gives
     the result, each as one vector in row-major order."""
 
 
@@ -40,7 +40,7 @@ class Tile:
         return self.statement.body.operator if isinstance(self.statement.body, Reduce) else "assign"
 
     def matches(self, term: Term) -> Iterator[dict[Access, Access]]:
-        """Each way to read a term as the tile's body, by what its accesses stand for. Subscripts are not compared."""
+        """Each way to read a term as the tile's body: what its accesses stand for, subscripts aside."""
         body = self.statement.body
         return _match([body.body if isinstance(body, Reduce) else body], [term], {})
 

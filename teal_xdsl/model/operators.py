@@ -59,8 +59,12 @@ _TABLE = [
         annihilators=(math.inf, -math.inf), distributes_over=("minimum", "maximum"),
     ),
     Operator("mul", 2, np.multiply, "*", lambda _: 1, "prod", annihilators=(0,), distributes_over=("add",)),
-    Operator("minimum", 2, np.minimum, None, _highest, "min", distributes_over=("maximum",), is_idempotent=True),
-    Operator("maximum", 2, np.maximum, None, _lowest, "max", distributes_over=("minimum",), is_idempotent=True),
+    Operator(
+        "minimum", 2, np.minimum, None, _highest, "min", distributes_over=("maximum",), is_idempotent=True,
+    ),
+    Operator(
+        "maximum", 2, np.maximum, None, _lowest, "max", distributes_over=("minimum",), is_idempotent=True,
+    ),
     Operator(
         "and", 2, np.logical_and, "and", lambda _: True, "all",
         annihilators=(False,), distributes_over=("or",), is_idempotent=True, is_predicate=True,
@@ -88,7 +92,8 @@ _TABLE = [
         Operator(name, 1, getattr(np, name))
         for name in (
             "abs", "sign", "sqrt", "cbrt", "exp", "log", "log10", "sin", "cos", "tan", "asin", "acos", "atan",
-            "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "floor", "ceil", "round", "conj", "real", "imag",
+            "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
+            "floor", "ceil", "round", "conj", "real", "imag",
         )
     ),
 ]  # fmt: skip

@@ -142,7 +142,7 @@ class SupportAnalysis:
         return Masked(value, mask, fill)
 
     def accumulates_in_place(self, statement: Statement) -> bool:
-        """Whether the body is a reduction that can update the target directly, so that their loops may mix."""
+        """Whether the body is a reduction that can update the target directly, so that all loops may mix."""
         if not isinstance(statement.body, Reduce):
             return False
         return not statement.target.type.is_sparse or self._keeps_structure(statement)

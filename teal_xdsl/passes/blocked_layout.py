@@ -1,4 +1,4 @@
-"""The blocked layout of `tealc --layout=blocked`, in which `A(i,j)` lies at [j block, i block, j within, i within].
+"""The layout of `tealc --layout=blocked`: `A(i,j)` lies at [j block, i block, j within, i within].
 
 Block sizes are known only at run time and may differ between tensors, so each is copied to or from a plain
 array at the function's boundary. The kernel between is the same as in any other layout.

@@ -97,40 +97,49 @@ class _TensorsToMemory(ByType):
         rewriter.replace(op, [], [entries.read_entry(build, memory.arrays[0], subscripts, type.dtype, guard)])
 
     def lower_buffer(self, op: loop.BufferOp, rewriter: PatternRewriter) -> None:
-        build, type = Builder(rewriter), tensor_type_of(op.result.type)
-        extents = [op.extents[dimension] for dimension in type.format.dimensions]
-        array = self.convention.place_of_result(build, op) or _new_memory(build, op, extents)
-        if "overwritten" not in op.attributes:
-            entries.fill(build, array, extents, entries.to_memory(build, op.initial))
-        askers = [use.operation for use in op.result.uses if isinstance(use.operation, teal.PresentOp)]
-        flag = _new_memory(build, op, [], DType.BOOL) if askers else None
-        if flag:
-            entries.fill(build, flag, [], 0)
-        for update in op.updates:
-            with build.at(InsertPoint.before(update)):
-                subscripts = [update.subscripts[dimension] for dimension in type.format.dimensions]
-                lowered = entries.update_entry(build, update.kind.data, array, subscripts, update.value)
-                lowered.location, lowered.attributes = update.location, update.attributes
-                if flag:
-                    entries.update_entry(build, "or", flag, [], update.mask or build.all())
+        build, type, updates = Builder(rewriter), tensor_type_of(op.result.type), op.updates
+        self.lower_presence(op, rewriter)
+        if op.result.uses:  # While a sparse result is counted, presence may be all that matters.
+            extents = [op.extents[dimension] for dimension in type.format.dimensions]
+            array = self.convention.place_of_result(build, op) or _new_memory(build, op, type.dtype, extents)
+            if "overwritten" not in op.attributes:
+                entries.fill(build, array, extents, entries.to_memory(build, op.initial))
+            for update in updates:
+                with build.at(InsertPoint.before(update)):
+                    subscripts = [update.subscripts[dimension] for dimension in type.format.dimensions]
+                    lowered = entries.update_entry(build, update.kind.data, array, subscripts, update.value)
+                    lowered.location = update.location
+            self.memory[op.result] = Memory(op.extents, [array])
+        for update in updates:
             rewriter.erase(update)
         build.inline(op.body.block, [op.target])
-        if flag:
-            for asker in askers:
+        if op.result.uses and not type.order:
+            rewriter.replace(
+                op, [], [entries.read_entry(build, self.memory[op.result].arrays[0], [], type.dtype)]
+            )
+
+    def lower_presence(self, op: loop.BufferOp, rewriter: PatternRewriter) -> None:
+        """A flag records whether any update of a scalar was let through."""
+        if not (
+            askers := [use.operation for use in op.result.uses if isinstance(use.operation, teal.PresentOp)]
+        ):
+            return
+        build = Builder(rewriter)
+        flag = _new_memory(build, op, DType.BOOL, [])
+        entries.fill(build, flag, [], 0)
+        for update in op.updates:
+            with build.at(InsertPoint.before(update)):
+                entries.update_entry(build, "or", flag, [], update.mask or build.all())
+        for asker in askers:
+            with build.at(InsertPoint.before(asker)):
                 rewriter.replace(asker, [], [entries.read_entry(build, flag, [], DType.BOOL)])
-        if type.order:
-            self.memory[op.result] = Memory(op.extents, [array])
-        else:
-            rewriter.replace(op, [], [entries.read_entry(build, array, [], type.dtype)])
 
     def lower_return(self, op: func.ReturnOp, rewriter: PatternRewriter) -> None:
         self.convention.lower_return(op, rewriter)
 
 
-def _new_memory(
-    build: Builder, op: loop.BufferOp, extents: list[SSAValue], dtype: DType | None = None
-) -> SSAValue:
-    element = memory_type(dtype or tensor_type_of(op.result.type).dtype)
+def _new_memory(build: Builder, op: loop.BufferOp, dtype: DType, extents: list[SSAValue]) -> SSAValue:
+    element = memory_type(dtype)
     if not extents:
         array = build.value(memref.AllocaOp.get(element, shape=[]))
     elif isinstance(op.parent_op(), func.FuncOp):

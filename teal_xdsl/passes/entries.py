@@ -129,7 +129,7 @@ def with_unit_stride(build: Builder, array: SSAValue) -> tuple[SSAValue, list[SS
 
 
 def check_size(build: Builder, factors: Sequence[Operand]) -> None:
-    """End the call unless the product is small enough to count bytes with. No machine has that much memory."""
+    """End the call if the product is too large to count bytes with. No machine has that much memory."""
     product = build.constant(1, f64)
     for factor in factors:
         real = build.value(arith.SIToFPOp(build.index_cast(build.operand(factor), i64), f64))

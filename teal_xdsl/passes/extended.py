@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
@@ -63,6 +64,8 @@ class Pipeline:
         for each in passes:
             if isinstance(each, TealToAffine | TealToLLVM):
                 yield from self._with_placed(_STAGES[each.name], each.cpu, each.threads)
+            elif hasattr(each, "intrinsics"):
+                yield from self._around(replace(each, intrinsics=self.intrinsics))
             else:
                 yield from self._around(each)
 

@@ -1,6 +1,6 @@
 """Running several iterations of a loop in step, which vectorizing and unroll-and-jam both do.
 
-What does not depend on the loop's counter is *uniform*, and is done once for all of them. The rest is *varying*.
+What does not depend on the loop's counter is *uniform*, and is done once for all. The rest is *varying*.
 """
 
 from xdsl.dialects import scf

@@ -29,7 +29,7 @@ from teal_xdsl.passes.entries import before_loops
 
 
 def as_affine(values: Sequence[SSAValue]) -> tuple[list[SSAValue], AffineMapAttr] | None:
-    """A map and its operands, if the values are linear in affine loop counters and in values outside all loops."""
+    """A map and its operands, if the values are linear in affine counters and values outside all loops."""
     forms = [linear_form(value) for value in values]
     used = list(dict.fromkeys(value for form in forms for value in form.coefficients))
     counters = [

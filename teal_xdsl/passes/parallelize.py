@@ -7,23 +7,23 @@ the work, so that a small call stays serial. A parallel reduction gives each chu
 and merges them in order, so that the bits of the answer do not depend on timing.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, UnitAttr, f64, i32, i64
+from xdsl.dialects.builtin import ModuleOp, f64, i32, i64
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import arith, loop, sparse_tensor, teal
-from teal_xdsl.dialects.types import ir_type, tensor_type_of
+from teal_xdsl.dialects.types import tensor_type_of
 from teal_xdsl.ir.analysis import dependents, enclosing, find, is_top_level, top_level
 from teal_xdsl.ir.builder import Builder, constant_value
 from teal_xdsl.ir.functions import declare
 from teal_xdsl.ir.rewriting import apply_patterns
-from teal_xdsl.model.formats import Format
+from teal_xdsl.passes.private_copies import give_each_chunk_a_copy
 from teal_xdsl.passes.steps.nest import loops_around
 
 ENTRIES_PER_WORKER = 12_000
@@ -50,8 +50,8 @@ class ShareOutLoop(RewritePattern):
                     build.compare("eq", workers, 1), 1, build.mul(workers, CHUNKS_PER_WORKER)
                 )
         parallel = _split_into_chunks(build, op, workers, chunks)
-        if needs_copies:
-            _give_each_chunk_a_copy(build, buffer, parallel, op)
+        if needs_copies and (merge := give_each_chunk_a_copy(build, buffer, parallel, op)):
+            _split_into_chunks(build, merge, workers, workers)
 
 
 def _count_workers(build: Builder, op: loop.ForOp, copied: list[SSAValue]) -> SSAValue:
@@ -132,66 +132,6 @@ def _tensor_stored_by(op: loop.ForOp) -> SSAValue | None:
             if type.is_sparse and access.subscripts[type.format.dimensions[0]] in coordinates:
                 return access.tensor
     return None
-
-
-def _give_each_chunk_a_copy(
-    build: Builder, buffer: loop.BufferOp, parallel: loop.ParallelOp, op: loop.ForOp
-) -> None:
-    type, updates = tensor_type_of(buffer.result.type), buffer.updates
-    kind, entry = updates[0].kind.data, buffer.initial.type
-    format = Format.of("d" * (type.order + 1), (0, *(each + 1 for each in type.format.dimensions)))
-    copies = loop.BufferOp(
-        "copies", [parallel.chunks, *buffer.extents], buffer.initial, ir_type(replace(type, format=format))
-    )
-    copies.attributes["overwritten"] = buffer.attributes["overwritten"] = UnitAttr()
-    with build.at(InsertPoint.before(parallel)), build.inside(copies):
-        parallel.detach()
-        build.insert(parallel)
-
-    def over_entries() -> tuple[list[loop.ForOp], list[SSAValue]]:
-        """Loops over the target in storage order; the builder ends up inside them."""
-        loops: dict[int, loop.ForOp] = {}
-        for dimension in type.format.dimensions:
-            loops[dimension] = build.insert(loop.ForOp("entry", build.constant(0), buffer.extents[dimension]))
-            build.point = InsertPoint.at_end(loops[dimension].body.block)
-        return list(loops.values()), [loops[dimension].counter for dimension in range(type.order)]
-
-    build.point = InsertPoint.before(op)
-    if type.order:
-        _, subscripts = over_entries()
-        build.insert(loop.UpdateOp("assign", copies.target, [parallel.chunk, *subscripts], buffer.initial))
-        for update in updates:
-            with build.at(InsertPoint.before(update)):
-                build.insert(
-                    loop.UpdateOp(
-                        kind, copies.target, [parallel.chunk, *update.subscripts], update.value, update.mask
-                    )
-                )
-            build.erase(update)
-    else:  # Neighbouring scalars share a cache line, so each is written once.
-        partial = build.insert(loop.BufferOp("partial", [], buffer.initial, entry))
-        build.insert(loop.UpdateOp("assign", copies.target, [parallel.chunk], partial.result))
-        op.detach()
-        partial.body.block.add_op(op)
-        buffer.target.replace_all_uses_with(partial.target)
-
-    build.point = InsertPoint.after(copies)
-    loops, subscripts = over_entries()
-    merged = loop.BufferOp("merged", [], buffer.initial, entry)
-    with (
-        build.inside(merged),
-        build.inside(loop.ForOp("copy", build.constant(0), parallel.chunks)) as (copy,),
-    ):
-        build.insert(
-            loop.UpdateOp(
-                kind, merged.target, [], build.value(teal.AccessOp(copies.result, [copy, *subscripts]))
-            )
-        )
-    build.insert(loop.UpdateOp("assign", buffer.target, subscripts, merged.result))
-    if loops:
-        if type.dtype.kind != "c":
-            loops[-1].mark("vectorize", 8)
-        _split_into_chunks(build, loops[0], parallel.workers, parallel.workers)
 
 
 class KeepSerial(RewritePattern):

@@ -1,4 +1,4 @@
-"""The order of the passes. Each leaves alone what it does not know, so a pipeline may start from any stage."""
+"""The order of the passes. Each leaves alone what it does not know, so a pipeline may start at any stage."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -59,8 +59,8 @@ def passes_to(
         TensorizeLoops(cpu, tuple(intrinsics)),
         LowerOperators(),
         VectorizeLoops(cpu),
-        PrefetchReads(),
         UnrollLoops(),
+        PrefetchReads(),
         LoopToAffine(cpu),
         LowerChecks(),
     ]

@@ -1,6 +1,7 @@
 """Unroll the loops marked `unroll`, and jam the copies of the loops inside them together.
 
-    for i {unroll = 2} { for j { A[i, j] * x[j] } }   becomes   for i step 2 { for j { A[i, j] * x[j]; A[i+1, j] * x[j] } }
+    for i {unroll = 2} { for j { A[i, j] * x[j] } }
+    becomes   for i step 2 { for j { A[i, j] * x[j]; A[i + 1, j] * x[j] } }
 
 What the copies share, here `x[j]`, is read once. Where the inner loops differ, the copies follow one another.
 """
@@ -29,6 +30,8 @@ class UnrollAndJam(RewritePattern):
             return
         build, varying = Builder(rewriter), lanes.varying_values(op)
         groups, rest = lanes.whole_groups(build, op, factor)
+        if op.has("prefetch"):
+            groups.attributes["prefetch"] = op.attributes.pop("prefetch")
 
         def jam(block: Block, copies: list[dict[SSAValue, SSAValue]]) -> None:
             for each in block.ops:

@@ -115,7 +115,7 @@ class Estimates:
         self.known = known
 
     def assume_equal(self, left: Extent, right: Extent) -> None:
-        """Without data, a declared extent, or else a sparse operand's default, holds for all that must equal it."""
+        """Without data, a declared extent, or else the larger default, holds for all that must equal it."""
         for axis, other in ((left, right), (right, left)):
             if isinstance(axis, Axis) and axis.tensor not in self.known:
                 if isinstance(other, int):
@@ -158,7 +158,7 @@ class Estimates:
         return min(prod(self.extent(extent) for extent in variable.shape), _MOST)
 
     def distinct(self, access: Access, known: Indices) -> tuple[float, float]:
-        """How many values the subscripts that `known` decides take in stored entries, and how many they could."""
+        """How many values the subscripts within `known` take in stored entries, and how many they could."""
         if (key := (access, known & access.indices)) not in self._distinct:
             self._distinct[key] = self._count_distinct(*key)
         return self._distinct[key]

@@ -85,7 +85,8 @@ def term_text(term: Term, around: int = 0) -> str:
         case ExtentValue(extent):
             return _extent_text(extent)
         case Reduce(operator, bound, body):
-            return f"{OPERATORS[operator].reduction}({', '.join(index.name for index in bound)}, {term_text(body)})"
+            names = ", ".join(index.name for index in bound)
+            return f"{OPERATORS[operator].reduction}({names}, {term_text(body)})"
         case _:
             assert isinstance(term, Apply)
             return _operator_text(term, around)
@@ -95,7 +96,8 @@ def _operator_text(term: Apply, around: int) -> str:
     symbol, own = OPERATORS[term.operator].symbol, _PRECEDENCE.get(term.operator, _COMPARISON)
     first, *rest = term.operands
     if symbol is None:
-        return f"{term.dtype if term.operator == 'cast' else term.operator}({', '.join(map(term_text, term.operands))})"
+        name = term.dtype if term.operator == "cast" else term.operator
+        return f"{name}({', '.join(map(term_text, term.operands))})"
     if not rest:
         text = f"{symbol}{' ' * symbol.isalpha()}{term_text(first, own)}"
     else:

@@ -52,7 +52,7 @@ class Finisher:
         return tuner.parallelize() if self.machine.threads and not self.is_plain else []
 
     def completion(self, tuner: Tuner, given: Sequence[Step]) -> list[Step]:
-        """Steps of the kinds that the user left open. Once loops are split or staged, their tuning is the user's."""
+        """Steps of the kinds that the user left open. Split or staged loops are the user's to tune."""
         kinds = {step.kind for step in given}
         steps = [] if "workspace" in kinds or self.is_plain else tuner.workspace()
         if self.is_plain or "split" in kinds:

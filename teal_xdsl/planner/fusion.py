@@ -1,4 +1,4 @@
-"""Let a dense temporary share its outermost loop with its only reader, so that it shrinks to a row or a tile."""
+"""Let a dense temporary share its outermost loop with its only reader, so that it shrinks to a row."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -56,7 +56,7 @@ def inline_where_cheaper(
     kept: Container[Variable],
     fixed: Container[Statement],
 ) -> list[Statement]:
-    """From the last statement back, so that a mask has reached a statement before that one's inputs are judged."""
+    """From the last statement back, so that a mask reaches a statement before its inputs are judged."""
     current = list(statements)
     for place in reversed(range(len(current))):
         producer = current[place]

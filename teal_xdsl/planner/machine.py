@@ -12,4 +12,4 @@ class Machine:
     target: Target
     threads: bool = True
     tiles: Callable[[], Iterable[Tile]] = tuple
-    """The intrinsics that the processor has, best first. Few plans ask, so they are not checked until one does."""
+    """The processor's intrinsics, best first. Few plans ask, so they are not checked until one does."""

@@ -16,7 +16,7 @@ def stored_order(access: Access) -> Order:
 
 
 def follow_storage(indices: Sequence[Index], accesses: Iterable[Access]) -> Order:
-    """An order that agrees with as many accesses as it can, the sparse ones first, and otherwise with `indices`."""
+    """An order that agrees with as many accesses as it can, sparse ones first, and then with `indices`."""
     before: dict[Index, set[Index]] = {index: set() for index in indices}
     for access in sorted(accesses, key=lambda each: not each.variable.type.is_sparse):
         stored = stored_order(access)

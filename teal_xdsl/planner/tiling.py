@@ -1,6 +1,6 @@
 """Tiles for a dense contraction: a block of one operand packed for the cache, and of the result in registers.
 
-    for columns (parallel) { for depth { stage B;  for rows (unrolled) { for columns (vector) { for depth } } } }
+    for columns (parallel), depth { stage B;  for rows (unrolled), columns (vector), depth }
 
 Only `split`, `reorder`, `stage`, `unroll` and `vectorize` or `tensorize` are needed to say it.
 """

@@ -1,4 +1,4 @@
-"""The steps that make a nest's loops fast, once their order is chosen: vectors, unrolling, threads, workspaces.
+"""The steps that make a nest fast once its order is chosen: vectors, unrolling, threads, workspaces.
 
 Each rule names only steps that are sure to apply.
 """
@@ -100,13 +100,16 @@ class Tuner:
         )
 
     def unroll(self, vectorized: list[Step]) -> list[Step]:
-        """Rows of a dense matrix that share a vector are run together, so that it is read once for several."""
+        """Rows of a dense matrix that share a vector run together, so that it is read once for several."""
         loops = self.nest.loops
         statement = self.nest.statement
         accesses = [read(statement.target, statement.indices), *(access for access, _ in paths(loops))]
-        if len(loops.order) < 2 or loops.inner or self.nest.tile or not vectorized:
+        if len(loops.order) < 2 or loops.inner or self.nest.tile or statement.target.type.is_sparse:
             return []
         *_, outer, inner = loops.order
+        if not vectorized:  # A scatter stays scalar; unrolled, it prefetches once for several entries.
+            is_scatter = inner in statement.indices and self.is_streamed(inner, loops)
+            return [Step("unroll", (inner.name,), 4)] if is_scatter else []
         is_shared = any(inner in access.indices and outer not in access.indices for access in accesses)
         is_dense = not any(access.variable.type.is_sparse for access in accesses)
         if is_shared and is_dense and {outer, inner} - set(statement.indices) and self.extent(outer) >= 16:
@@ -114,7 +117,7 @@ class Tuner:
         return []
 
     def prefetch(self) -> list[Step]:
-        """The rows that a sparse loop picks from an operand too large for the cache, or else a long stream."""
+        """The rows that a sparse loop picks from an operand too large for the cache, or a long stream."""
         steps: list[Step] = []
         for loops in _all_loops(self.nest.loops):
             for depth, index in enumerate(loops.order):
@@ -219,7 +222,7 @@ class Tuner:
             return []
         format = statement.target.type.format
         if not format.is_dense and unsorted_levels(format, self.dimensions()):
-            # Sorting is serial and takes most of the time; a workspace needs fibers of its own for each thread.
+            # Sorting is serial, and takes most of the time. A workspace serves one thread's fibers.
             if not fits_workspace(format, self.dimensions(), True):
                 return []
         elif order[0] not in statement.indices and self.estimates.size(statement.indices) > work:

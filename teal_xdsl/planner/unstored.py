@@ -25,7 +25,7 @@ from teal_xdsl.model.terms import (
 
 
 class _AlongIndices(SupportAnalysis):
-    """Only what varies with some indices counts as sparse, and masks test values, which no plan can change."""
+    """Only what varies with some indices counts as sparse. Masks test values, which no plan can change."""
 
     def __init__(self, indices: tuple[Index, ...]) -> None:
         super().__init__(has_sparse_operand=True)

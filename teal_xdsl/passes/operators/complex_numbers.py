@@ -1,4 +1,4 @@
-"""The operators on complex numbers, in terms of their halves and of libm. They order as in NumPy: by real part first."""
+"""The operators on complex numbers, through their halves and libm. As in NumPy, real parts order first."""
 
 import math
 from collections.abc import Sequence

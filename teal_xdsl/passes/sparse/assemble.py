@@ -36,7 +36,8 @@ class BufferToAssembly(RewritePattern):
         if vectorized := [each for each in loops if each.has("vectorize")]:
             raise error_at(
                 op,
-                f"cannot apply the step vectorize({vectorized[0].label.data}): {op.label.data} is sparse, so its entries are stored one at a time",
+                f"cannot apply the step vectorize({vectorized[0].label.data}): "
+                f"{op.label.data} is sparse, so its entries are stored one at a time",
             )
         # A tile loop directly around the loop over its tile leaves the order as it was.
         loops = [

@@ -1,6 +1,6 @@
 """The coordinates at which a loop has work to do, read from the masks of its updates.
 
-Whatever cannot be told before the loop starts counts as true, so a demand may be too large but never too small.
+What cannot be told before the loop starts counts as true, so a demand may be too large but never too small.
 """
 
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""A workspace for fibers whose extent is too large for a dense array: a hash table, sorted when it is drained."""
+"""A workspace for extents too large for a dense array: a hash table, sorted when it is drained."""
 
 from xdsl.dialects import math
 from xdsl.dialects.builtin import i64

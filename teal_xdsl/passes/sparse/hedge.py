@@ -1,6 +1,7 @@
 """Keep a second version of a loop that probes a staged fiber, for when the fiber that it walks is far longer.
 
-    for k in walked { probe staged }   becomes   if walked is short { the same } else { for k in intersect(...) }
+    for k in walked { probe staged }
+    becomes   if walked is short { the same } else { for k in intersect(walked, staged) }
 
 Probing costs the length of the walked fiber, and galloping that of the shorter. At a hub of a graph the
 difference is a factor of n, and no statistic tells in advance which pairs of fibers will meet.

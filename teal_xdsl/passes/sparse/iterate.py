@@ -54,44 +54,49 @@ class WalkFibers(RewritePattern):
             self.present.add(op.result)
 
     def restrict(self, op: loop.ForOp, rewriter: PatternRewriter) -> None:
-        build, varying = Builder(rewriter), _varying_values(op)
+        updates = [each for each in find(op, loop.UpdateOp) if not is_defined_in(each.target, op)]
+        if not updates or not all(isinstance(defining_op(each.target), loop.BufferOp) for each in updates):
+            return  # The loop is lowered past this stage already.
         located = [each for each in op.body.block.ops if isinstance(each, sparse_tensor.LocateOp)]
         searches = [each for each in located if _can_walk(each, op)]
-        updates = [each for each in find(op, loop.UpdateOp) if not is_defined_in(each.target, op)]
-        if not all(isinstance(defining_op(each.target), loop.BufferOp) for each in updates):
-            return  # The loop is lowered past this stage already.
-        analysis = DemandAnalysis(op, {each.result for each in searches}, self.present, varying)
-        parts = _worthwhile(demand.conjuncts(analysis.of_updates(updates)) if updates else (), updates)
-        if len(searches) == 1 and demand.Fiber(searches[0].result) in parts:  # Walking it is a counted loop.
-            parts = [part for part in parts if not isinstance(part, demand.Either)]
+        analysis = DemandAnalysis(op, {each.result for each in searches}, self.present, _varying_values(op))
+        parts = _worthwhile(demand.conjuncts(analysis.of_updates(updates)), searches, updates)
         if not parts and not searches:
             return
         if len(updates) == 1 and (mask := updates[0].mask) and analysis.is_exact(mask):
             # The loop will visit nothing else, and testing again would be a branch that cannot be predicted.
-            updates[0].operands = [*updates[0].operands[:-1], build.all()]
+            updates[0].operands = [*updates[0].operands[:-1], Builder(rewriter).all()]
         for update in updates if parts else ():
             _buffer_of(update).attributes.pop("overwritten", None)
+        positions = _replace_by_walk(rewriter, op, parts, searches)
+        self.present |= {positions[part.position] for part in parts if isinstance(part, demand.Fiber)}
 
-        with build.when(
-            build.all(*(_condition(build, part) for part in parts if isinstance(part, demand.Guard)))
-        ):
-            start, stop = op.start, op.stop
-            for window in (part for part in parts if isinstance(part, demand.Window)):
-                start = build.max(start, window.start.emit(build)) if window.start else start
-                stop = build.min(stop, window.stop.emit(build)) if window.stop else stop
-            fibers: dict[SSAValue, SSAValue] = {each.result: _fiber(build, each, op) for each in searches}
-            sparse = [part for part in parts if not isinstance(part, demand.Guard | demand.Window)]
-            space = _space(build, demand.both(sparse), fibers, (start, stop)) if sparse else None
-            attributes = {
-                key: value for key, value in op.attributes.items() if key != "to_end" or stop is op.stop
-            }
-            body = op.detach_region(op.body)
-            for found in fibers:
-                position = body.block.insert_arg(found.type, len(body.block.args))
-                if demand.Fiber(found) in parts:
-                    self.present.add(position)
-                found.replace_all_uses_with(position)
-            walk = loop.ForOp(
+
+def _replace_by_walk(
+    rewriter: PatternRewriter, op: loop.ForOp, parts: list[Demand], searches: list[sparse_tensor.LocateOp]
+) -> dict[SSAValue, SSAValue]:
+    """Guards go around the loop, windows into its bounds, and the rest into its space.
+
+    Gives, for the result of each search, the position that replaces it.
+    """
+    build = Builder(rewriter)
+    with build.when(
+        build.all(*(_condition(build, part) for part in parts if isinstance(part, demand.Guard)))
+    ):
+        start, stop = op.start, op.stop
+        for window in (part for part in parts if isinstance(part, demand.Window)):
+            start = build.max(start, window.start.emit(build)) if window.start else start
+            stop = build.min(stop, window.stop.emit(build)) if window.stop else stop
+        fibers: dict[SSAValue, SSAValue] = {each.result: _fiber(build, each, op) for each in searches}
+        rest = [part for part in parts if not isinstance(part, demand.Guard | demand.Window)]
+        space = _space(build, demand.both(rest), fibers, (start, stop)) if rest else None
+        marks = {key: value for key, value in op.attributes.items() if key != "to_end" or stop is op.stop}
+        body = op.detach_region(op.body)
+        positions: dict[SSAValue, SSAValue] = {
+            found: body.block.insert_arg(found.type, len(body.block.args)) for found in fibers
+        }
+        build.insert(
+            loop.ForOp(
                 op.label.data,
                 start,
                 stop,
@@ -99,12 +104,13 @@ class WalkFibers(RewritePattern):
                 space=space,
                 fibers=[*fibers.values()],
                 body=body,
-                attributes=attributes,
+                attributes=marks,
             )
-            build.insert(walk)
-        for search in searches:
-            rewriter.erase(search)
-        rewriter.erase(op)
+        )
+    for search in searches:
+        rewriter.replace(search, [], [positions[search.result]])
+    rewriter.erase(op)
+    return positions
 
 
 def _varying_values(op: loop.ForOp) -> set[SSAValue]:
@@ -113,7 +119,7 @@ def _varying_values(op: loop.ForOp) -> set[SSAValue]:
 
 
 def _can_walk(op: sparse_tensor.LocateOp, header: loop.ForOp) -> bool:
-    """Whether this is a search, in a fiber that the loop does not change, for a coordinate that grows with it."""
+    """Whether a search is in a fiber that the loop does not change, for a coordinate that grows with it."""
     if is_defined_in(op.above, header) or "staged" in op.attributes:
         return False
     scale, offset = linear_form(op.coordinate).split(header.counter)
@@ -121,14 +127,22 @@ def _can_walk(op: sparse_tensor.LocateOp, header: loop.ForOp) -> bool:
     return scale > 0 and is_shifted_by_constant and level_below(op.above).kind is not LevelKind.DENSE
 
 
-def _worthwhile(parts: tuple[Demand, ...], updates: list[loop.UpdateOp]) -> list[Demand]:
-    def has_fiber(part: Demand) -> bool:
-        return any(isinstance(leaf, demand.Fiber) for leaf in demand.leaves(part))
-
+def _worthwhile(
+    parts: tuple[Demand, ...], searches: list[sparse_tensor.LocateOp], updates: list[loop.UpdateOp]
+) -> list[Demand]:
+    """The parts of a demand that save more than they cost."""
+    # Alternatives make a merging loop, which is no gain over counting along a range or a single fiber.
+    is_counted = len(searches) == 1 and demand.Fiber(searches[0].result) in parts
+    kept = [
+        part for part in parts if not isinstance(part, demand.Either) or (_has_fiber(part) and not is_counted)
+    ]
     # Skipping entries of a dense target means filling it first, which a guard alone does not repay.
-    is_overwriting = any(_is_overwritten(update) for update in updates)
-    kept = [part for part in parts if has_fiber(part) or not isinstance(part, demand.Either)]
-    return [] if is_overwriting and all(isinstance(part, demand.Guard) for part in kept) else kept
+    is_only_guarded = all(isinstance(part, demand.Guard) for part in kept)
+    return [] if is_only_guarded and any(map(_is_overwritten, updates)) else kept
+
+
+def _has_fiber(part: Demand) -> bool:
+    return any(isinstance(leaf, demand.Fiber) for leaf in demand.leaves(part))
 
 
 def _buffer_of(update: loop.UpdateOp) -> loop.BufferOp:

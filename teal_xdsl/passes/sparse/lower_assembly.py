@@ -4,6 +4,7 @@ assemble { append %C[i, j], v }   becomes   { length += 1 }  allocate  { coordin
 """
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -69,15 +70,19 @@ class _Body:
         if any(not each.depth.data for each in find(self.op, sparse_tensor.WorkspaceOp)):
             self.longest_fiber = self.longest_fiber or self.measure_fibers()
         ops, parallel = self.copy()
-        end = InsertPoint.at_end(parallel.body.block) if parallel else build.point
-        with build.at(InsertPoint.at_start(parallel.body.block) if parallel else InsertPoint.before(ops[0])):
-            with open_sink(parallel.chunk if parallel else build.constant(0)) as sink:
-                for op in [each for root in ops for each in root.walk()]:
-                    if isinstance(op, sparse_tensor.WorkspaceOp):
-                        self.lower_workspace(op, sink, with_values)
-                    elif isinstance(op, sparse_tensor.AppendOp) and op.parent is not None:
-                        self.lower_append(op, sink, with_values)
-                build.point = end
+        # A sink opens where its chunk begins and closes where that ends: around the parallel body, if any.
+        chunk, begin, end = build.constant(0), InsertPoint.before(ops[0]), build.point
+        if parallel:
+            block = parallel.body.block
+            chunk, begin, end = parallel.chunk, InsertPoint.at_start(block), InsertPoint.at_end(block)
+        with build.at(end), ExitStack() as closing:
+            with build.at(begin):
+                sink = closing.enter_context(open_sink(chunk))
+            for op in [each for root in ops for each in root.walk()]:
+                if isinstance(op, sparse_tensor.WorkspaceOp):
+                    self.lower_workspace(op, sink, with_values)
+                elif isinstance(op, sparse_tensor.AppendOp) and op.parent is not None:
+                    self.lower_append(op, sink, with_values)
 
     def lower_append(self, op: sparse_tensor.AppendOp, sink: Sink, with_values: bool) -> None:
         build, levels = self.build, self.result.type.format.levels
@@ -93,7 +98,7 @@ class _Body:
             sink([*op.prefix, coordinate], value, count)
 
         with build.at(InsertPoint.before(op)):
-            if self.longest_fiber:
+            if self.longest_fiber and not op.depth.data:
                 workspace = HashedWorkspace(build, self.result, self.longest_fiber, with_values)
             else:
                 workspace = (

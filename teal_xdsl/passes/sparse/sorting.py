@@ -27,7 +27,7 @@ _SHORTEST_DIGIT, _LONGEST_DIGIT = 4, 18
 
 
 def assemble_in_buckets(build: Builder, result: Result, source: Source) -> Arrays:
-    """For `ds`, where each row's entries come in order but the rows are mixed: a transpose, by counting sort."""
+    """A counting sort, for `ds` where each row's entries come in order but rows are mixed: a transpose."""
     rows = result.extents[0]
     cursors = allocate(build, INDEX, rows, name="cursors")
     fill(build, cursors, [rows], 0)
@@ -104,7 +104,7 @@ class _EntryList:
         return self.build.sub(64, self.build.index_cast(zeros))
 
     def sort_by(self, level: int) -> None:
-        """Digits are about as long as the list's own length, so that the buckets cost no more than the entries."""
+        """There are about as many buckets as entries, so that they cost no more than the entries do."""
         build = self.build
         bits = self.bit_length(build.max(build.sub(self.result.extents[level], 1), 1))
         longest = build.min(build.max(self.bit_length(self.length), _SHORTEST_DIGIT), _LONGEST_DIGIT)

@@ -73,7 +73,7 @@ class Storage:
         return self.arrays["values", len(self.levels) - 1]
 
     def first_child(self, build: Builder, level: int, parent: Operand) -> SSAValue:
-        """The first position of a level under a position of the level above, or past the end of that level."""
+        """A level's first position under a position of the level above, which may be one past the last."""
         match self.levels[level].kind:
             case LevelKind.DENSE:
                 return build.mul(parent, self.extents[level])

@@ -82,7 +82,7 @@ def _count(build: Builder, op: loop.ForOp, fiber: Fiber, body: Body) -> None:
 
 
 class _Merge:
-    """Each fiber has a cursor. The next coordinate is the least over a union, the greatest over an intersection."""
+    """A cursor for each fiber. The next coordinate is a union's least, and an intersection's greatest."""
 
     def __init__(self, build: Builder, op: loop.ForOp, fibers: Sequence[Fiber]) -> None:
         self.build, self.op = build, op

@@ -21,7 +21,7 @@ _WORD_BITS = 64
 
 
 class StampCounter:
-    """Counts different coordinates. Each holds the number of the last fiber that had it, so nothing is cleared."""
+    """Counts different coordinates. Each holds the number of the last fiber with it, so none is cleared."""
 
     def __init__(self, build: Builder, result: Result) -> None:
         self.build, self.extent = build, result.extents[-1]
@@ -46,7 +46,7 @@ class StampCounter:
 
 
 class DenseWorkspace:
-    """A dense array under a tree of bitmaps. Reading the bits in order gives sorted coordinates without a sort."""
+    """A dense array under a tree of bitmaps, whose bits give the coordinates in order without a sort."""
 
     def __init__(self, build: Builder, result: Result, depth: int) -> None:
         self.build, self.result = build, result

@@ -1,4 +1,4 @@
-"""The steps that only leave a mark: `vectorize`, `unroll`, `prefetch`, `tensorize`, `parallelize` and `workspace`."""
+"""The steps that only leave a mark, for a later pass to carry out."""
 
 from math import prod
 
@@ -12,6 +12,7 @@ from teal_xdsl.model.schedule import Step
 from teal_xdsl.passes.steps.nest import chain_of, loops_named, own_loops
 
 MAX_COPIES = 256
+_BITMAP_DEPTH = 3
 _LONGEST_VECTOR_TILE = 64
 
 
@@ -70,4 +71,5 @@ def _choose_workspace(nest: loop.BufferOp, step: Step) -> None:
     if step.names[0] == "sorted":
         nest.attributes.pop("workspace", None)
     else:
-        nest.attributes["workspace"] = IntegerAttr(step.number or 3 if step.names[0] == "dense" else 0, 64)
+        depth = (step.number or _BITMAP_DEPTH) if step.names[0] == "dense" else 0
+        nest.attributes["workspace"] = IntegerAttr(depth, 64)

@@ -1,7 +1,8 @@
 """The step `stage`: copy what one iteration of a loop reads of a tensor into scratch memory.
 
     stage(B, ko):   for ko { for i, j, ki { B[j, ki] } }
-    becomes         for ko { S = buffer { for j, ki { S[j, ki - ko] = B[j, ki] } }; for i, j, ki { S[j, ki - ko] } }
+    becomes         for ko { S = buffer { for j, ki { S[j, ki - ko] = B[j, ki] } }
+                             for i, j, ki { S[j, ki - ko] } }
 
 The copy has a dimension for each inner loop that moves the access, in their order but with a vectorized one
 last. So it is read from start to end, and a transpose or a stride costs nothing more.

@@ -12,7 +12,7 @@ from teal_xdsl.model.terms import Reduce
 def _dot_product(
     name: str, features: tuple[str, ...], dtypes: tuple[str, str], lanes: int, code: str
 ) -> Intrinsic:
-    """Each i32 lane sums the products of one word of `b` with the word `a`. In the code, `%as` repeats that word."""
+    """Each i32 lane sums the products of a word of `b` with the word `a`, which `%as` repeats."""
     bits = int(dtypes[0][1:])
     depth = 32 // bits
     repeated = ", ".join(str(lane % depth) for lane in range(lanes * depth))
@@ -32,11 +32,12 @@ def _dot_product(
 
 def _call(result: str, instruction: str, *arguments: str) -> str:
     types = ", ".join("SUMS" if argument == "%zero" else "WORDS" for argument in arguments)
-    return f'{result} = llvm.call_intrinsic "llvm.x86.{instruction}"({", ".join(arguments)}) : ({types}) -> SUMS\n'
+    callee = f'"llvm.x86.{instruction}"'
+    return f"{result} = llvm.call_intrinsic {callee}({', '.join(arguments)}) : ({types}) -> SUMS\n"
 
 
 def _vnni(left: str, right: str) -> Intrinsic:
-    """The instruction multiplies unsigned by signed bytes. Flipping a top bit adds or takes 128, which is undone."""
+    """The instruction takes unsigned by signed bytes. Flipping a top bit shifts by 128, which is undone."""
 
     def dot(result: str, unsigned: str, signed: str) -> str:
         return _call(result, "avx512.vpdpbusd.512", "%zero", unsigned, signed)
@@ -82,7 +83,7 @@ def tile_of(intrinsic: Intrinsic) -> Tile:
     )
     if others or not (is_fixed and is_plain and is_flat) or any(each.type.is_sparse for each in tensors):
         raise TealError(
-            f"intrinsic {intrinsic.name}: expected one statement on dense tensors of declared extents up to 1024, "
+            f"intrinsic {intrinsic.name}: expected one statement on dense tensors of fixed extents to 1024, "
             "each read once with plain indices, and with no inner reduction"
         )
     return Tile(intrinsic, program.operands, statement)

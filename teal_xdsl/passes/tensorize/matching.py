@@ -159,7 +159,7 @@ def _as_term(value: SSAValue, loads: dict[Access, memref.LoadOp], dtype: DType |
 def _block(
     memory: SSAValue, subscripts: Sequence[SSAValue], role: Access, loops: dict[Index, loop.ForOp]
 ) -> Block | None:
-    """None unless the subscripts are linear in the loops of the role's indices, and move with no other of the tile."""
+    """None unless the subscripts are linear in the role's loops, and move with no other of the tile."""
     own = [loops[index] for subscript in role.subscripts for index in subscript.indices]
     forms, strides = [linear_form(each) for each in subscripts], list[list[int]]()
     for header in dict.fromkeys(own):
