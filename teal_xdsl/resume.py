@@ -110,6 +110,6 @@ def _is_on_tensors(function: entry.Function) -> bool:
 
 def _uses_threads(module: ModuleOp) -> bool:
     """Then an object needs the pool, whatever the request says."""
-    return any(op.name == "scf.parallel" for op in module.walk()) or any(
+    return any(op.name in ("scf.parallel", "affine.parallel") for op in module.walk()) or any(
         each.sym_name.data in POOL_SYMBOLS for each in find(module, llvm.FuncOp)
     )

@@ -7,9 +7,11 @@ from xdsl.dialects import llvm
 from xdsl.dialects.arith import CMPI_COMPARISON_OPERATIONS
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Block, Operation, SSAValue
+from xdsl.utils.hints import isa
 
 from teal_xdsl.backend.llvm_spelling import literal, spell, symbol
 from teal_xdsl.dialects.llvm import ATOMIC_OPERATIONS, ORDERINGS, AtomicRMWOp, FCmpOp, GEPOp
+from teal_xdsl.dialects.llvm_intrinsics import IMMEDIATES
 from teal_xdsl.ir.unsupported import unsupported
 
 # LLVM IR has no instructions for these: they are written where they are used.
@@ -137,7 +139,10 @@ def _call(op: llvm.CallOp, names: Names) -> str:
 def _intrinsic(op: Operation, names: Names) -> str:
     """LLVM's parser declares an intrinsic by itself, and completes its name with the operands' types."""
     name = op.intrin.data if isinstance(op, llvm.CallIntrinsicOp) else op.name.replace(".intr.", ".")
-    return _invocation(op, symbol(name), op.operands, names)
+    call = _invocation(op, symbol(name), op.operands, names)
+    immediates = [op.properties[key] for key in IMMEDIATES if key in op.properties]
+    more = "".join(f", {spell(each.type)} {literal(each)}" for each in immediates if isa(each, IntegerAttr))
+    return f"{call.removesuffix(')')}{more})"
 
 
 def _branch(op: llvm.BrOp | llvm.CondBrOp, names: Names) -> str:

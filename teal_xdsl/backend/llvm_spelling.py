@@ -51,7 +51,7 @@ def spell(type: Attribute) -> str:
 
 def _number(value: object) -> str:
     # LLVM writes a float of any width as the bits of the equal double.
-    return f"0x{struct.pack('>d', value).hex().upper()}" if isinstance(value, float) else str(value)
+    return f"0x{struct.pack('>d', value).hex().upper()}" if isinstance(value, float) else str(value).lower()
 
 
 def literal(value: Attribute) -> str:

@@ -25,7 +25,7 @@ def compare(expected: Any, found: Any, tolerance: float | None) -> Verdict:
         return Verdict(True, "agrees exactly")
     if old.dtype.kind in "fc":
         if tolerance is None:
-            tolerance = 1e-4 if old.dtype in (np.float32, np.complex64) else 1e-10
+            tolerance = 1e-4 if old.dtype.name in ("float32", "complex64") else 1e-10
         with np.errstate(all="ignore"):
             errors = np.where(differs, abs(new - old) / abs(old[np.isfinite(old)]).max(initial=0), 0)
         differs = ~(errors <= tolerance)

@@ -1,7 +1,7 @@
 """The affine dialect: xDSL's, plus `max`, upstream's syntax for `if`, and a correct `load` and `store`.
 
 xDSL parses every subscript of a load or store as a symbol, which upstream rejects for an induction variable,
-and prints `d0 + s0` as `%i + %i`, which is another address. Both are corrected under "Subscripts" below.
+and prints `d0 + s0` as `%i + %i`, which is another address. `affine_syntax.py` corrects both.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from xdsl.dialects import affine
 from xdsl.dialects.affine import ApplyOp, ForOp, MinOp, YieldOp
 from xdsl.dialects.builtin import AffineMapAttr, AffineSetAttr, IndexType, MemRefType
 from xdsl.ir import Attribute, Block, Region, SSAValue
-from xdsl.ir.affine import AffineBinaryOpExpr, AffineDimExpr, AffineExpr, AffineMap, AffineSymExpr
+from xdsl.ir.affine import AffineMap
 from xdsl.irdl import (
     AnyAttr,
     IRDLOperation,
@@ -25,65 +25,20 @@ from xdsl.irdl import (
     var_operand_def,
     var_result_def,
 )
-from xdsl.parser import AffineParser, Parser
+from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
+from teal_xdsl.dialects.affine_syntax import ParallelSyntax, SubscriptParser, print_subscripts
 from teal_xdsl.dialects.amend import amend
 
 __all__ = ["Affine", "ApplyOp", "ForOp", "IfOp", "LoadOp", "MaxOp", "MinOp", "StoreOp", "YieldOp"]
 
-# Subscripts: `[%i + symbol(%n), %j]` is the map `(d0, d1)[s0] -> (d0 + s0, d1)` of `%i, %j, %n`.
-
-
-class _SubscriptParser(AffineParser):
-    def __init__(self, parser: Parser):
-        super().__init__(parser._parser_state)
-        self.parser = parser
-        self.dimensions: dict[SSAValue, int] = {}
-        self.symbols: dict[SSAValue, int] = {}
-
-    def parse(self) -> tuple[list[SSAValue], AffineMapAttr]:
-        results = self.parse_comma_separated_list(
-            self.Delimiter.SQUARE, lambda: self._parse_affine_expr(self._parse_optional_value)
-        )
-        subscripts = AffineMap(len(self.dimensions), len(self.symbols), tuple(results))
-        return [*self.dimensions, *self.symbols], AffineMapAttr(subscripts)
-
-    def _parse_optional_value(self) -> AffineExpr | None:
-        if self.parse_optional_keyword("symbol"):
-            with self.in_parens():
-                value = self.parser.parse_operand(IndexType())
-            return AffineExpr.symbol(self.symbols.setdefault(value, len(self.symbols)))
-        if (value := self.parser.parse_optional_operand(IndexType())) is not None:
-            return AffineExpr.dimension(self.dimensions.setdefault(value, len(self.dimensions)))
-        return None
-
-
-def _print_subscripts(printer: Printer, subscripts: AffineMap, operands: Sequence[SSAValue]) -> None:
-    def show(expression: AffineExpr, nested: bool = False) -> None:
-        match expression:
-            case AffineDimExpr(position):
-                printer.print_operand(operands[position])
-            case AffineSymExpr(position):
-                with printer.delimited("symbol(", ")"):
-                    printer.print_operand(operands[subscripts.num_dims + position])
-            case AffineBinaryOpExpr(kind, lhs, rhs):
-                with printer.delimited("(" if nested else "", ")" if nested else ""):
-                    show(lhs, nested=True)
-                    printer.print_string(f" {kind.get_token()} ")
-                    show(rhs, nested=True)
-            case _:
-                printer.print_string(str(expression))
-
-    with printer.in_square_brackets():
-        printer.print_list(subscripts.results, show)
-
 
 def _parse_access(parser: Parser) -> tuple[SSAValue[MemRefType], list[SSAValue], AffineMapAttr]:
     memref = parser.parse_unresolved_operand()
-    indices, subscripts = _SubscriptParser(parser).parse()
+    indices, subscripts = SubscriptParser(parser).parse()
     parser.parse_punctuation(":")
     return (
         SSAValue.get(parser.resolve_operand(memref, parser.parse_type()), type=MemRefType),
@@ -94,7 +49,7 @@ def _parse_access(parser: Parser) -> tuple[SSAValue[MemRefType], list[SSAValue],
 
 def _print_access(printer: Printer, op: "LoadOp | StoreOp") -> None:
     printer.print_operand(op.memref)
-    _print_subscripts(printer, op.map.data, op.indices)
+    print_subscripts(printer, op.map.data, op.indices)
     printer.print_string(" : ")
     printer.print_attribute(op.memref.type)
 
@@ -289,4 +244,4 @@ class IfOp(IRDLOperation):
                 printer.print_region(region, print_block_terminators=bool(self.res))
 
 
-Affine = amend(affine.Affine, LoadOp, StoreOp, MaxOp, IfOp)
+Affine = amend(affine.Affine, LoadOp, StoreOp, MaxOp, IfOp, ParallelSyntax)

@@ -1,4 +1,4 @@
-"""The scf dialect: xDSL's, which also reads upstream's syntax for a `parallel` without reductions."""
+"""The scf dialect: xDSL's, which also reads upstream's syntax for `parallel` and a bare `while`."""
 
 from typing import Any
 
@@ -38,4 +38,22 @@ class _ParallelSyntax(Operation):
         return scf.ParallelOp(starts, stops, steps, body)
 
 
-Scf = amend(scf.Scf, _ParallelSyntax)
+class _WhileSyntax(Operation):
+    """Upstream leaves out the parentheses of a loop that carries nothing."""
+
+    name = "scf.while"
+
+    @classmethod
+    def create(cls, **fields: Any) -> Any:
+        return scf.WhileOp.create(**fields)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Any:
+        if not parser.parse_optional_punctuation(":"):
+            return scf.WhileOp.parse(parser)
+        type, before = parser.parse_function_type(), parser.parse_region()
+        parser.parse_keyword("do")
+        return scf.WhileOp([], type.outputs.data, before, parser.parse_region())
+
+
+Scf = amend(scf.Scf, _ParallelSyntax, _WhileSyntax)

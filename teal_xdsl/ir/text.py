@@ -5,18 +5,29 @@ from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from io import StringIO
 from itertools import chain, count
+from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import UNKNOWN_LOC, FileLineColLoc, IntAttr, ModuleOp, StringAttr
+from xdsl.dialects.builtin import (
+    UNKNOWN_LOC,
+    FileLineColLoc,
+    IntAttr,
+    IntegerAttr,
+    LocationAttr,
+    ModuleOp,
+    StringAttr,
+)
 from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError
+from xdsl.utils.hints import isa
 from xdsl.utils.mlir_lexer import MLIRTokenKind, StringLiteral
 
 from teal_xdsl.dialects.encoding import Encoding, EncodingAttr
 from teal_xdsl.errors import TealError
 from teal_xdsl.ir.context import make_context
+from teal_xdsl.ir.locations import Locations
 
 
 class _LocatingParser(Parser):
@@ -27,6 +38,7 @@ class _LocatingParser(Parser):
         self.text, self.filename = text, StringAttr(filename)
         self.starts: dict[Operation, int] = {}
         self._line, self._counted = 1, 0
+        self._locations = Locations(text)
 
     def parse_operation(self) -> Operation:
         start = self.pos
@@ -39,10 +51,32 @@ class _LocatingParser(Parser):
         except Exception as error:
             self.raise_error(_reason(error), start)
         self.starts[op] = start
+        if op.name == "llvm.trunc" and isa(flags := op.properties.get("overflowFlags"), IntegerAttr):
+            from xdsl.dialects.llvm import OverflowAttr
+
+            op.properties["overflowFlags"] = OverflowAttr.from_int(flags.value.data)  # upstream's form
         if op.location is UNKNOWN_LOC:
             column = start - self.text.rfind("\n", 0, start)
             op.location = FileLineColLoc(self.filename, IntAttr(line), IntAttr(column))
         return op
+
+    def parse_optional_location(self) -> LocationAttr | None:
+        if not self.parse_optional_characters("loc"):
+            return None
+        start, depth = self.pos, 1
+        self.parse_punctuation("(")
+        while depth:
+            if (kind := self._current_token.kind) is MLIRTokenKind.EOF:
+                self.raise_error("expected ')' to end the location", start)
+            depth += (kind is MLIRTokenKind.L_PAREN) - (kind is MLIRTokenKind.R_PAREN)
+            self._consume_token()
+        return self._locations.read(self.text[start : self.pos])
+
+    def parse_optional_argument(self, expect_type: bool = True) -> Any:
+        argument: Any = super().parse_optional_argument(expect_type)
+        if argument is not None:
+            self.parse_optional_location()  # upstream gives one to a loop's counter too
+        return argument
 
     def parse_optional_str_literal(self) -> str | None:
         """xDSL prints what is not ASCII as escapes, and would read that back as bytes rather than text."""
@@ -55,6 +89,10 @@ class _LocatingParser(Parser):
         return super().parse_optional_str_literal()
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
+        if name.startswith("llvm.intr.") and not self.ctx.get_optional_op(name):
+            from teal_xdsl.dialects.llvm_intrinsics import intrinsic_op
+
+            return intrinsic_op(name)
         try:
             return super()._get_op_by_name(name)
         except ParseError:

@@ -15,9 +15,11 @@ becomes
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from xdsl.context import Context
 from xdsl.dialects import arith, scf
+from xdsl.dialects.affine import ParallelOp
 from xdsl.dialects.builtin import IndexType, IntegerAttr, ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import (
@@ -35,7 +37,7 @@ from xdsl.pattern_rewriter import PatternRewriter
 
 from teal_xdsl.dialects import affine, memref
 from teal_xdsl.dialects.arith import CmpiOp
-from teal_xdsl.ir.rewriting import ByType, apply_patterns
+from teal_xdsl.ir.rewriting import ByType, Patterns, apply_patterns
 from teal_xdsl.ir.unsupported import unsupported
 
 Binary = Callable[[SSAValue, SSAValue], Operation]
@@ -81,7 +83,7 @@ class _Evaluator:
                 return self.emit(_OPERATORS[expression.kind](self(expression.lhs), self(expression.rhs)))
 
 
-def _evaluate(map: AffineMap, operands: Sequence[SSAValue], rewriter: PatternRewriter) -> list[SSAValue]:
+def evaluate_map(map: AffineMap, operands: Sequence[SSAValue], rewriter: PatternRewriter) -> list[SSAValue]:
     evaluate = _Evaluator(rewriter, operands, map.num_dims)
     return [evaluate(result) for result in map.results]
 
@@ -98,11 +100,11 @@ def _extremum(
 ) -> SSAValue:
     if not map.results:
         raise unsupported(op, "expected a map with at least one result")
-    return _combine(choose, _evaluate(map, operands, rewriter), rewriter)
+    return _combine(choose, evaluate_map(map, operands, rewriter), rewriter)
 
 
 def _lower_apply(op: affine.ApplyOp, rewriter: PatternRewriter) -> None:
-    rewriter.replace(op, [], _evaluate(op.map.data, op.operands, rewriter))
+    rewriter.replace(op, [], evaluate_map(op.map.data, op.operands, rewriter))
 
 
 def _lower_extremum(op: affine.MinOp | affine.MaxOp, rewriter: PatternRewriter) -> None:
@@ -111,21 +113,42 @@ def _lower_extremum(op: affine.MinOp | affine.MaxOp, rewriter: PatternRewriter) 
 
 
 def _lower_load(op: affine.LoadOp, rewriter: PatternRewriter) -> None:
-    rewriter.replace(op, memref.LoadOp.get(op.memref, _evaluate(op.map.data, op.indices, rewriter)))
+    rewriter.replace(op, memref.LoadOp.get(op.memref, evaluate_map(op.map.data, op.indices, rewriter)))
 
 
 def _lower_store(op: affine.StoreOp, rewriter: PatternRewriter) -> None:
     rewriter.replace(
-        op, memref.StoreOp.get(op.value, op.memref, _evaluate(op.map.data, op.indices, rewriter))
+        op, memref.StoreOp.get(op.value, op.memref, evaluate_map(op.map.data, op.indices, rewriter))
     )
 
 
-def _lower_for(op: affine.ForOp, rewriter: PatternRewriter) -> None:
+def bounds_of(op: affine.ForOp, rewriter: PatternRewriter) -> tuple[SSAValue, SSAValue]:
     start = _extremum(arith.MaxSIOp, op, op.lowerBoundMap.data, op.lowerBoundOperands, rewriter)
     stop = _extremum(arith.MinSIOp, op, op.upperBoundMap.data, op.upperBoundOperands, rewriter)
+    return start, stop
+
+
+def _lower_for(op: affine.ForOp, rewriter: PatternRewriter) -> None:
+    start, stop = bounds_of(op, rewriter)
     step = _Evaluator(rewriter).constant(op.step.value.data)
     body = rewriter.move_region_contents_to_new_regions(op.body)
     rewriter.replace(op, scf.ForOp(start, stop, step, op.inits, body))
+
+
+def _lower_parallel(op: ParallelOp, rewriter: PatternRewriter) -> None:
+    if op.results:
+        raise unsupported(op, "it has reductions")
+    operands, bounds = iter(op.operands), list[list[SSAValue]]()
+    for choose, map, groups in (
+        (arith.MaxSIOp, op.lowerBoundsMap.data, op.lowerBoundsGroups),
+        (arith.MinSIOp, op.upperBoundsMap.data, op.upperBoundsGroups),
+    ):
+        values = iter(evaluate_map(map, [*islice(operands, map.num_dims + map.num_symbols)], rewriter))
+        bounds.append([_combine(choose, [*islice(values, count)], rewriter) for count in groups.get_values()])
+    steps = [_Evaluator(rewriter).constant(step.value.data) for step in op.steps]
+    rewriter.replace(
+        op, scf.ParallelOp(bounds[0], bounds[1], steps, rewriter.move_region_contents_to_new_regions(op.body))
+    )
 
 
 def _lower_if(op: affine.IfOp, rewriter: PatternRewriter) -> None:
@@ -145,6 +168,21 @@ def _lower_yield(op: affine.YieldOp, rewriter: PatternRewriter) -> None:
     # The parent has been lowered already, unless it is one that this pass leaves alone.
     if isinstance(op.parent_op(), scf.ForOp | scf.IfOp):
         rewriter.replace(op, scf.YieldOp(*op.operands))
+    elif isinstance(op.parent_op(), scf.ParallelOp):
+        rewriter.replace(op, scf.ReduceOp())
+
+
+PATTERNS: Patterns = {
+    affine.ApplyOp: _lower_apply,
+    affine.MinOp: _lower_extremum,
+    affine.MaxOp: _lower_extremum,
+    affine.LoadOp: _lower_load,
+    affine.StoreOp: _lower_store,
+    affine.ForOp: _lower_for,
+    affine.IfOp: _lower_if,
+    ParallelOp: _lower_parallel,
+    affine.YieldOp: _lower_yield,
+}
 
 
 @dataclass(frozen=True)
@@ -154,16 +192,4 @@ class LowerAffine(ModulePass):
     name = "lower-affine"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        patterns = ByType(
-            {
-                affine.ApplyOp: _lower_apply,
-                affine.MinOp: _lower_extremum,
-                affine.MaxOp: _lower_extremum,
-                affine.LoadOp: _lower_load,
-                affine.StoreOp: _lower_store,
-                affine.ForOp: _lower_for,
-                affine.IfOp: _lower_if,
-                affine.YieldOp: _lower_yield,
-            }
-        )
-        apply_patterns(op, patterns)
+        apply_patterns(op, ByType(PATTERNS))

@@ -28,14 +28,20 @@ from teal_xdsl.errors import TealError
 from teal_xdsl.ir.llvm_builder import ModuleBuilder
 from teal_xdsl.ir.llvm_types import flat_types
 from teal_xdsl.ir.unsupported import unsupported
-from teal_xdsl.passes.down.to_llvm import arith, complex, func, math, memref, vector
+from teal_xdsl.passes.down.to_llvm import arith, complex, func, math, memref, transfers, vector
 from teal_xdsl.passes.down.to_llvm.c_interface import define_c_interface
 from teal_xdsl.passes.down.to_llvm.conversion import Conversion, Descriptor
 
 __all__ = ["ConvertToLLVM"]
 
 _PATTERNS = (
-    arith.PATTERNS | complex.PATTERNS | func.PATTERNS | math.PATTERNS | memref.PATTERNS | vector.PATTERNS
+    arith.PATTERNS
+    | complex.PATTERNS
+    | func.PATTERNS
+    | math.PATTERNS
+    | memref.PATTERNS
+    | vector.PATTERNS
+    | transfers.PATTERNS
 )
 
 

@@ -81,12 +81,12 @@ def _lower_masked_write(name: str, op: vector.MaskedStoreOp | vector.ScatterOp, 
 # Lanes
 
 
-def _splat(scalar: SSAValue, lanes: int, build: Conversion) -> SSAValue:
+def splat(scalar: SSAValue, lanes: int, build: Conversion) -> SSAValue:
     first = build.with_lane(build.poison(VectorType(scalar.type, [lanes])), 0, scalar)
     return build.shuffle(first, [0] * lanes)
 
 
-def _lane_numbers(type: IntegerType, lanes: int, build: Conversion) -> SSAValue:
+def lane_numbers(type: IntegerType, lanes: int, build: Conversion) -> SSAValue:
     numbers = VectorType(type, [lanes])
     return build.hoist(llvm.ConstantOp(DenseIntOrFPElementsAttr.from_list(numbers, range(lanes)), numbers))
 
@@ -95,11 +95,11 @@ def _lower_broadcast(op: vector.BroadcastOp, build: Conversion) -> SSAValue:
     source, type = build.value(op.source), llvm_type(op.vector.type)
     if source.type == type:
         return source
-    return _splat(source if source.type == element_of(type) else build.lane(source, 0), lanes_of(type), build)
+    return splat(source if source.type == element_of(type) else build.lane(source, 0), lanes_of(type), build)
 
 
 def _lower_step(op: vector.StepOp, build: Conversion) -> SSAValue:
-    return _lane_numbers(i64, lanes_of(llvm_type(op.result.type)), build)
+    return lane_numbers(i64, lanes_of(llvm_type(op.result.type)), build)
 
 
 def _lower_create_mask(op: vector.CreateMaskOp, build: Conversion) -> SSAValue:
@@ -107,7 +107,7 @@ def _lower_create_mask(op: vector.CreateMaskOp, build: Conversion) -> SSAValue:
     # Clamped, so that the lanes can be compared at 32 bits, in half as many registers.
     count = build.intrinsic("smax", build.intrinsic("smin", build.value(op.operands[0]), lanes), 0)
     return build.compare(
-        _lane_numbers(i32, lanes, build), "slt", _splat(build.resize(count, i32), lanes, build)
+        lane_numbers(i32, lanes, build), "slt", splat(build.resize(count, i32), lanes, build)
     )
 
 
