@@ -1,7 +1,6 @@
 """What a reader finds in a file, and the Tensor that it becomes."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -9,7 +8,9 @@ from numpy.typing import NDArray
 
 from teal_xdsl.errors import TealError
 from teal_xdsl.model.dtypes import DType
-from teal_xdsl.runtime.tensor import Tensor, from_coo, tensor
+from teal_xdsl.runtime.entries import pack, pack_columns
+from teal_xdsl.runtime.numbers import as_shape
+from teal_xdsl.runtime.tensor import Tensor, format_for_entries, tensor
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Entries:
     """The coordinates in each dimension, and then the values."""
     shape: tuple[int, ...]
     is_pattern: bool = False
+    format: str | None = None
+    """The one that suits the file, if that is not the default."""
 
     @property
     def coords(self) -> list[NDArray[Any]]:
@@ -55,38 +58,49 @@ def shaped(values: NDArray[Any], shape: tuple[int, ...], order: Literal["C", "F"
         raise TealError(f"the shape {shape} is too large for an array") from None
 
 
-def to_tensor(contents: Contents, format: str | None, dtype: Any, hints: Hints) -> Tensor:
+def to_tensor(contents: Contents, format: str | None, hints: Hints) -> Tensor:
+    dtype = hints.dtype.numpy if hints.dtype else None
     if isinstance(contents, Entries):
-        found = _assemble(_with_hints(contents, hints))
-        return found if format is None and dtype is None else tensor(found, format, dtype=dtype)
+        return tensor(_assemble(_with_hints(contents, hints), format), dtype=dtype)
     if hints.shape not in (None, contents.shape):
-        raise TealError(f"expected the shape {hints.shape}, found {contents.shape}")
+        if [n for n in hints.shape or () if n != 1] != [n for n in contents.shape if n != 1]:
+            raise TealError(f"expected the shape {hints.shape}, found {contents.shape}")
+        contents = contents.reshape(hints.shape)
     return tensor((contents != 0) * 1.0 if hints.pattern else contents, format or "dense", dtype=dtype)
 
 
 def _with_hints(entries: Entries, hints: Hints) -> Entries:
     if hints.pattern:
-        entries = replace(entries, columns=[*entries.coords, np.ones(len(entries.values))], is_pattern=True)
+        entries.columns[-1] = np.ones(len(entries.values))
+        entries = replace(entries, is_pattern=True)
     if hints.shape is None:
         return entries
-    least = tuple(int(row.max(initial=-1)) + 1 for row in entries.coords)
+    least = least_shape(entries.coords)
     if len(hints.shape) != len(least) or any(map(int.__lt__, hints.shape, least)):
         raise TealError(f"the entries need a shape of at least {least}, but shape={hints.shape}")
     return replace(entries, shape=hints.shape)
 
 
-def _assemble(entries: Entries) -> Tensor:
-    # The default format is dcsr where a header claims far more rows than there are entries.
-    assemble = partial(from_coo, shape=entries.shape)
+def least_shape(coords: list[NDArray[Any]]) -> tuple[int, ...]:
+    return tuple(int(row.max(initial=-1)) + 1 for row in coords)
 
-    found = assemble(entries.coords, entries.values)
-    if found.nnz == len(entries.values):
-        return found
-    if entries.is_pattern:
-        coords, counts = found.to_coo()
-        return assemble(coords, np.sign(counts))
-    if entries.values.dtype.kind in "iu":
-        rounded = assemble(entries.coords, entries.values.astype(np.float64)).to_coo()[1]
-        if (abs(rounded - found.to_coo()[1]) > 2.0**63).any():
-            raise TealError("duplicate entries add up to an integer of more than 64 bits")
-    return found
+
+def _assemble(entries: Entries, name: str | None) -> Tensor:
+    """Uses up the entries' columns."""
+    shape = as_shape(entries.shape)
+    format = format_for_entries(entries.format if name is None else name, shape, len(entries.values))
+    rounded = None
+    if _may_overflow(entries.values):
+        rounded = pack(entries.coords, entries.values.astype(np.float64), shape, format, 0.0).values
+    combine = np.maximum if entries.is_pattern else np.add
+    zero = entries.values.dtype.type(0).item()
+    storage = pack_columns(entries.columns, shape, format, zero, combine=combine)
+    if rounded is not None and (abs(rounded - storage.values) > 2.0**63).any():
+        raise TealError("duplicate entries add up to an integer of more than 64 bits")
+    return Tensor(storage)
+
+
+def _may_overflow(values: NDArray[Any]) -> bool:
+    if values.dtype.kind not in "iu":
+        return False
+    return max(int(values.max(initial=0)), -int(values.min(initial=0))) * len(values) >= 2**63

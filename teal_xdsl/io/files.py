@@ -41,8 +41,7 @@ def read(
     hints = Hints(None if shape is None else as_shape(shape), base, pattern, wanted)
     file = _as_path(path)
     with _naming(file), open_source(file) as source:
-        kind = kind_to_read(source)
-        return to_tensor(kind.read(source, hints), kind.format if format is None else format, dtype, hints)
+        return to_tensor(kind_to_read(source).read(source, hints), format, hints)
 
 
 def write(path: str | os.PathLike[str], tensor: Any) -> None:

@@ -8,8 +8,9 @@ from itertools import islice
 import numpy as np
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.io.contents import Contents, Entries, Hints
-from teal_xdsl.io.entry_lines import EntryLines, Layout, read_entry_lines
+from teal_xdsl.io.contents import Contents, Entries, Hints, least_shape
+from teal_xdsl.io.entry_lines import EntryLines, read_entry_lines
+from teal_xdsl.io.layout import Layout
 from teal_xdsl.io.line_writer import stored_entries, write_lines
 from teal_xdsl.io.numbers import parse_sizes
 from teal_xdsl.io.source import Source
@@ -55,8 +56,7 @@ def read(source: Source, hints: Hints) -> Contents:
             entry = int(np.argmax(coordinates >= extent))
             message = f"coordinate {int(coordinates[entry]) + base} is outside {base} to {base + extent - 1}"
             raise source.error(f"{message}, the size in the header", listed.line_of(entry))
-    shape = header.shape or tuple(int(each.max(initial=-1)) + 1 for each in listed.coords)
-    return Entries(listed.columns, shape)
+    return Entries(listed.columns, header.shape or least_shape(listed.coords), format="csf")
 
 
 def _parse_header(source: Source, leading: list[Line], hints: Hints) -> Header:

@@ -19,19 +19,17 @@ class Kind:
     """Whether the content alone shows that a file is of this kind."""
     read: Callable[[Source, Hints], Contents]
     write: Callable[[BufferedIOBase, Tensor], None]
-    format: str | None = None
 
 
 KINDS = (
     Kind((".npy",), npy.recognizes, npy.read, npy.write),
     Kind((".mtx", ".ttx", ".mm"), matrix_market.recognizes, matrix_market.read, matrix_market_writer.write),
-    Kind((".tns",), frostt.recognizes, frostt.read, frostt.write, "csf"),
+    Kind((".tns",), frostt.recognizes, frostt.read, frostt.write),
     Kind(
         rutherford_boeing.SUFFIXES,
         rutherford_boeing.recognizes,
         rutherford_boeing.read,
         rutherford_boeing.write,
-        "csc",
     ),
 )
 _BY_SUFFIX = {suffix: kind for kind in KINDS for suffix in kind.suffixes}

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from teal_xdsl.io.contents import Contents, Entries, Hints, shaped
-from teal_xdsl.io.entry_lines import FIELD_OF, Layout, read_entry_lines
+from teal_xdsl.io.entry_lines import read_entry_lines
+from teal_xdsl.io.layout import FIELD_OF, Layout
 from teal_xdsl.io.numbers import parse_sizes
 from teal_xdsl.io.source import Source
 from teal_xdsl.io.symmetry import MIRRORS, mirror
@@ -45,9 +46,9 @@ def read(source: Source, hints: Hints) -> Contents:
     text = Text(source)
     header = _read_header(source, text)
     size_line = text.line
-    layout = Layout(
-        () if header.is_array else header.shape, 1 if hints.base is None else hints.base, header.dtype
-    )
+    base = 1 if hints.base is None else hints.base
+    surplus = None if header.dtype else "the file is a pattern, so the values in it are ignored"
+    layout = Layout(() if header.is_array else header.shape, base, header.dtype, surplus=surplus)
     listed = read_entry_lines(source, text.blocks(), layout)
     listed.require_count(source, header.count, size_line)
     shape = header.shape[: header.order]

@@ -4,7 +4,7 @@ from io import BufferedIOBase
 
 import numpy as np
 
-from teal_xdsl.io.entry_lines import FIELD_OF
+from teal_xdsl.io.layout import FIELD_OF
 from teal_xdsl.io.line_writer import is_dense, stored_entries, widened, write_lines
 from teal_xdsl.io.matrix_market import ORDER_COMMENT
 from teal_xdsl.runtime.tensor import Tensor

@@ -65,7 +65,7 @@ def read(source: Source, hints: Hints) -> Entries:
     listed = [rows.numbers - base, np.repeat(np.arange(width), np.diff(starts.numbers)), values]
     if symmetry:
         mirror(source, listed, symmetry, rows.line_of)
-    return Entries(listed, (height, width), is_pattern=field in b"pq" and symmetry != "skew-symmetric")
+    return Entries(listed, (height, width), is_pattern=field in b"pq", format="csc")
 
 
 def _read_header(lines: Iterator[Line]) -> tuple[bytes, str | None, tuple[int, ...], list[FortranFormat]]:

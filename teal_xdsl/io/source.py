@@ -7,15 +7,19 @@ import os
 import warnings
 import zlib
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from inspect import currentframe
 from io import BufferedIOBase
+from itertools import takewhile
 from pathlib import Path
+from traceback import walk_stack
 from typing import Any
 
 from teal_xdsl.errors import TealError, TealWarning
+from teal_xdsl.io.progress import ProgressBar, progress_bar
 
-CHUNK_BYTES = 2**23
+CHUNK_BYTES = 2**21
 MAX_EXPANSION = 200
 """A compressed file may unpack to this many times its size, or to `ALWAYS_UNPACKED` bytes."""
 ALWAYS_UNPACKED = 2**28
@@ -43,8 +47,10 @@ def suffixes_of(path: Path) -> tuple[str, Compression | None]:
 
 
 class Source:
-    def __init__(self, path: Path, stream: BufferedIOBase, limit: int | None) -> None:
-        self.path, self._stream, self._limit = path, stream, limit
+    def __init__(self, path: Path, file: BufferedIOBase, stream: BufferedIOBase, bar: ProgressBar) -> None:
+        """`stream` is the file, or unpacks it."""
+        self.path, self._file, self._stream, self._bar = path, file, stream, bar
+        self._size = os.fstat(file.fileno()).st_size if file.seekable() else 0
         self.head = self._read(2**16)
         """The start of the content, by which its kind is recognized."""
 
@@ -53,17 +59,33 @@ class Source:
         chunk, total = self.head, 0
         while chunk:
             total += len(chunk)
-            if self._limit is not None and total > self._limit:
-                limit = f"{ALWAYS_UNPACKED >> 20} MiB and {MAX_EXPANSION} times its size"
-                raise self.error(f"the file unpacks to more than the limit of {limit}; unpack it first")
+            if self._stream is not self._file:
+                self.limit_expansion(total)
+            self._bar.show(self.fraction_read(), total)
             yield chunk
             chunk = self._read(CHUNK_BYTES)
+
+    def content(self) -> bytearray:
+        content = bytearray()
+        for chunk in self.chunks():
+            content += chunk
+        return content
+
+    def fraction_read(self) -> float | None:
+        """None for a pipe."""
+        return min(self._file.tell() / self._size, 1) if self._size else None
+
+    def limit_expansion(self, unpacked: int) -> None:
+        if unpacked > max(ALWAYS_UNPACKED, MAX_EXPANSION * self._size):
+            limit = f"{ALWAYS_UNPACKED >> 20} MiB and {MAX_EXPANSION} times its size"
+            raise self.error(f"the file unpacks to more than the limit of {limit}; unpack it first")
 
     def error(self, message: str, line: int | None = None) -> TealError:
         return TealError(f"{self.path}{f':{line}' if line else ''}: error: {message}")
 
     def warn(self, message: str, line: int) -> None:
-        warnings.warn(f"{self.path}:{line}: warning: {message}", TealWarning, stacklevel=2)
+        self._bar.erase()
+        warnings.warn(f"{self.path}:{line}: warning: {message}", TealWarning, stacklevel=_depth_of_caller())
 
     def _read(self, count: int) -> bytes:
         try:
@@ -74,18 +96,20 @@ class Source:
             raise self.error(f"the file is damaged: {error}") from None
 
 
+def _depth_of_caller() -> int:
+    """A warning points at the call of `read`, not into the reader."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
+    return sum(1 for _ in takewhile(lambda name: name.startswith("teal_xdsl."), modules))
+
+
 @contextmanager
 def open_source(path: Path) -> Generator[Source]:
     try:
         file = path.open("rb")
     except (OSError, ValueError) as error:
         raise TealError(f"{path}: cannot read: {getattr(error, 'strerror', error)}") from None
-    with file:
+    with file, progress_bar(path.name) as bar:
         start = file.peek(6)
         compression = next((each for each in COMPRESSIONS if start.startswith(each.magic)), None)
-        if compression is None:
-            yield Source(path, file, limit=None)
-            return
-        limit = max(ALWAYS_UNPACKED, MAX_EXPANSION * os.fstat(file.fileno()).st_size)
-        with compression.open(file, "rb") as stream:
-            yield Source(path, stream, limit)
+        with compression.open(file, "rb") if compression else nullcontext(file) as stream:
+            yield Source(path, file, stream, bar)

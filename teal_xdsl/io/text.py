@@ -35,6 +35,10 @@ class Block:
     def line_count(self) -> int:
         return int(np.count_nonzero(np.frombuffer(self.content, np.uint8) == ord("\n")))
 
+    @property
+    def end_line(self) -> int:
+        return self.first_line + self.line_count
+
 
 class Text:
     """Gives a header line by line, and then the rest in blocks."""
@@ -92,7 +96,7 @@ def _blocks(source: Source) -> Iterator[Block]:
     for chunk in _decode(source.chunks(), source.head):
         if end := chunk.rfind(b"\n") + 1:
             yield (block := Block(line, unfinished + memoryview(chunk)[:end]))
-            line, unfinished = line + block.line_count, chunk[end:]
+            line, unfinished = block.end_line, chunk[end:]
         else:
             unfinished += chunk
         if len(unfinished) > MAX_LINE_BYTES:

@@ -1,6 +1,5 @@
 """Between a tensor's levels and a list of its entries."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +8,7 @@ from teal_xdsl.errors import TealError
 from teal_xdsl.model.dtypes import Scalar
 from teal_xdsl.model.formats import Format, Level, LevelKind
 from teal_xdsl.runtime.memory import Array, require_dense, require_memory
+from teal_xdsl.runtime.sorting import is_sorted, sort_columns
 from teal_xdsl.runtime.storage import Storage, dense_type, sparse_storage
 
 
@@ -30,12 +30,33 @@ def pack(
         if values.ndim != 1 or row.shape != values.shape:
             raise TealError(f"the coordinates have shape {row.shape}, but the values {values.shape}")
         check_coordinates(row, extent, dimension)
+    return pack_columns([*coordinates, values], shape, format, fill, is_borrowed=True)
+
+
+def pack_columns(
+    columns: list[Array],
+    shape: tuple[int, ...],
+    format: Format,
+    fill: Scalar,
+    *,
+    combine: np.ufunc = np.add,
+    is_borrowed: bool = False,
+) -> Storage:
+    """From valid coordinates in each dimension, and then values. `combine` merges duplicates, in their order.
+
+    It takes the list over, so that each column is freed as soon as it has been replaced.
+    """
     extents = tuple(level.extent(shape[level.dimension]) for level in format.levels)
     if format.is_dense:
-        require_dense(shape, values.dtype)
-    keys = [_level_coordinates(level, coordinates[level.dimension]) for level in format.levels]
-    keys, values = _add_duplicates(*_sort(keys, extents, values))
-    arrays, leaves, count = _build_levels(format, extents, keys, len(values))
+        require_dense(shape, columns[-1].dtype)
+    columns[:-1] = [_level_coordinates(level, columns[level.dimension]) for level in format.levels]
+    if not is_sorted(columns[:-1]):
+        sort_columns(columns)
+    elif is_borrowed:
+        columns[:] = [column.copy() for column in columns]
+    _merge_duplicates(columns, combine)
+    values = columns.pop()
+    arrays, leaves, count = _build_levels(format, extents, columns, len(values))
     if count != len(values):
         require_memory(count * values.itemsize, f"format {format} with shape {shape}")
         values, entries = np.full(count, fill, values.dtype), values
@@ -46,37 +67,11 @@ def pack(
 
 
 def _level_coordinates(level: Level, coordinates: Array) -> Array:
-    coordinates = coordinates.astype(np.int64, copy=False)
+    if coordinates.dtype != np.int32:
+        coordinates = coordinates.astype(np.int64, copy=False)
     if level.modulus:
         return coordinates % level.modulus
     return coordinates // level.divisor if level.divisor > 1 else coordinates
-
-
-def _sort(keys: list[Array], extents: tuple[int, ...], values: Array) -> tuple[list[Array], Array]:
-    """Stable, so that duplicates are added in the order given."""
-    if math.prod(extents) >= 2**63:
-        order = np.lexsort(keys[::-1])
-    else:
-        linear = np.zeros(len(values), np.int64)
-        for key, extent in zip(keys, extents, strict=True):
-            linear *= extent
-            linear += key
-        if (linear[:-1] <= linear[1:]).all():
-            return keys, values
-        order = _stable_order(linear, math.prod(extents))
-    return [key[order] for key in keys], values[order]
-
-
-def _stable_order(keys: Array, limit: int) -> Array:
-    """`sort` is several times faster than `argsort`, so each key carries its place if it has room."""
-    bits = len(keys).bit_length()
-    if limit << bits >= 2**63:
-        return np.argsort(keys, kind="stable")
-    keys <<= bits
-    keys |= np.arange(len(keys))
-    keys.sort()
-    keys &= (1 << bits) - 1
-    return keys
 
 
 def _starts_of_runs(keys: Sequence[Array], count: int) -> Array:
@@ -88,35 +83,59 @@ def _starts_of_runs(keys: Sequence[Array], count: int) -> Array:
     return differs
 
 
-def _add_duplicates(keys: list[Array], values: Array) -> tuple[list[Array], Array]:
-    is_first = _starts_of_runs(keys, len(values))
+def _merge_duplicates(columns: list[Array], combine: np.ufunc) -> None:
+    is_first = _starts_of_runs(columns[:-1], len(columns[-1]))
     if is_first.all():
-        return keys, values.copy()
-    starts = np.flatnonzero(is_first)
+        return
+    repeats = np.flatnonzero(~is_first)
+    repeated = columns[-1][repeats]
+    for n in range(len(columns)):
+        columns[n] = columns[n][is_first]
     with np.errstate(all="ignore"):
-        return [key[starts] for key in keys], np.add.reduceat(values, starts, dtype=values.dtype)
+        combine.at(columns[-1], repeats - np.arange(1, len(repeats) + 1), repeated)
 
 
 def _build_levels(
     format: Format, extents: tuple[int, ...], keys: list[Array], entries: int
-) -> tuple[list[Array], Array, int]:
-    """The index arrays, each entry's position in the last level, and how many positions that has."""
+) -> tuple[list[Array], Array | None, int]:
+    """The index arrays, each entry's position in the last level, and how many positions that has.
+
+    A node is a position with entries beneath it, and `is_first` marks the first entry of each. `nodes` lists
+    their positions, or is None where every position is a node, as in a compressed level.
+    """
     arrays: list[Array] = []
-    parents, count = np.zeros(entries, np.int64), 1
+    is_first, count = _starts_of_runs([], entries), 1
+    nodes: Array | None = np.zeros(min(entries, 1), np.int64)
     for n, level in enumerate(format.levels):
+        if level.kind is LevelKind.SINGLETON:
+            continue
+        own_levels = sharing_positions(format, n)
+        own_keys = [keys[own] for own in own_levels]
+        if own_levels.stop == len(keys):  # each entry is a node
+            starts = np.flatnonzero(is_first)
+        else:
+            is_first_of_parent, is_first = is_first, is_first | _starts_of_runs(own_keys, entries)
+            starts, own_keys = (
+                np.flatnonzero(is_first_of_parent[is_first]),
+                [key[is_first] for key in own_keys],
+            )
+        starts = np.append(starts, len(own_keys[0]))
         if level.kind is LevelKind.DENSE:
+            parents = np.arange(count) if nodes is None else nodes
             count *= extents[n]
             require_memory(count, f"the dense level {n} of format {format}")
-            parents = parents * extents[n] + keys[n]
-        elif level.kind is LevelKind.COMPRESSED:
+            nodes = np.repeat(parents * extents[n], np.diff(starts)) + own_keys[0]
+        else:
             require_memory(8 * count, f"the dense level {n - 1} of format {format}")
-            own_keys = [keys[own] for own in sharing_positions(format, n)]
-            is_first = _starts_of_runs([parents, *own_keys], entries)
-            positions = np.zeros(count + 1, np.int64)
-            np.cumsum(np.bincount(parents[is_first], minlength=count), out=positions[1:])
-            arrays += [positions, *(key[is_first] for key in own_keys)]
-            parents, count = np.cumsum(is_first) - 1, int(positions[-1])
-    return arrays, parents, count
+            arrays += [starts if nodes is None else _with_empty_fibers(starts, nodes, count), *own_keys]
+            nodes, count = None, len(own_keys[0])
+    return arrays, nodes, count
+
+
+def _with_empty_fibers(starts: Array, nodes: Array, fibers: int) -> Array:
+    positions = np.zeros(fibers + 1, np.int64)
+    positions[nodes + 1] = starts[1:]
+    return np.maximum.accumulate(positions, out=positions)
 
 
 def sharing_positions(format: Format, level: int) -> range:

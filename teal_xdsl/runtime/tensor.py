@@ -199,10 +199,14 @@ def from_coo(
         raise TealError(
             f"expected a row of coordinates for each of {len(extents)} dimensions, found {len(rows)}"
         )
-    if format is None:
-        format = "csr" if len(extents) == 2 and extents[0] <= _SPARE_ROWS + 16 * len(entries) else "csf"
     number = as_number(fill, DType.from_numpy(entries.dtype), "fill")
-    return Tensor(pack(rows, entries, extents, _as_format(format, len(extents)), number))
+    return Tensor(pack(rows, entries, extents, format_for_entries(format, extents, len(entries)), number))
+
+
+def format_for_entries(format: str | None, shape: tuple[int, ...], count: int) -> Format:
+    if format is None:
+        format = "csr" if len(shape) == 2 and shape[0] <= _SPARE_ROWS + 16 * count else "csf"
+    return _as_format(format, len(shape))
 
 
 def _coordinate_rows(coords: Any) -> list[Array]:

@@ -1,0 +1,219 @@
+"""A function that reads lines of decimal numbers.
+
+    func @scan(%count, %table, %lines, %text, %classes, %powers, %integers)
+
+Each line of `text` that is neither blank nor a comment becomes a column of `table`: `integers` integers, then
+the bits of as many reals as there is room for. `lines` takes the line's number from 0, or its complement if
+the line holds anything unusual, which the caller must then read itself. The text ends with a newline, and no
+loop passes one, so nothing is read out of bounds.
+
+Reals are rounded correctly, by the method of Eisel and Lemire: the digits are multiplied by the leading 128
+bits of the power of ten, and a product too near the midpoint of two floats counts as unusual.
+"""
+
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+
+from xdsl.dialects import func, math
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerType, MemRefType, ModuleOp, UnitAttr, i1, i8, i32, i64
+from xdsl.ir import SSAValue
+from xdsl.rewriter import InsertPoint
+
+from teal_xdsl.dialects import arith
+from teal_xdsl.ir.builder import INDEX, Builder, Operand
+from teal_xdsl.model.decimal_text import POWERS, CharacterClass
+
+_I128 = IntegerType(128)
+_ROOM_FOR_A_DIGIT = 10**18
+_WORDS = {b"inf": 0x7FF << 52, b"nan": 0xFFF << 51}
+
+
+def build_decimal_scanner(name: str) -> ModuleOp:
+    ranks = (i64, 1), (i64, 2), (i32, 1), (i8, 1), (i8, 1), (i64, 2)
+    arrays = [MemRefType(element, [DYNAMIC_INDEX] * rank) for element, rank in ranks]
+    function = func.FuncOp(name, ([*arrays, INDEX], [i32]))
+    function.attributes["llvm.emit_c_interface"] = UnitAttr()
+    count, table, lines, text, classes, powers, integers = function.args
+    build = Builder(InsertPoint.at_end(function.body.block))
+    cursor = _Cursor(build, text, classes)
+    entries, line = build.variable(0), build.variable(build.constant(0, i32))
+
+    with build.repeat() as go_on_if:
+        go_on_if(build.compare("ult", cursor.place, build.length(text)))
+        cursor.skip_blanks()
+        with build.when(build.negate(cursor.is_at(CharacterClass.END))):
+            entry = build.load(entries)
+            build.store(1, cursor.is_plain)
+            with build.loop(0, integers) as field:
+                build.store(_integer(cursor), table, field, entry)
+                cursor.end_field()
+            with build.loop(integers, build.length(table)) as field:
+                build.store(_real(cursor, powers), table, field, entry)
+                cursor.end_field()
+            cursor.require(cursor.is_at(CharacterClass.END))
+            number = build.load(line)
+            build.store(
+                build.select(build.load(cursor.is_plain), number, build.sub(-1, number)), lines, entry
+            )
+            build.store(build.add(entry, 1), entries)
+        cursor.skip_while(lambda: build.negate(cursor.sees("\n")))
+        cursor.advance()
+        build.store(build.add(build.load(line), 1), line)
+    build.store_index(build.load(entries), count, 0)
+    build.insert(func.ReturnOp(build.constant(0, i32)))
+    return ModuleOp([function])
+
+
+class _Cursor:
+    def __init__(self, build: Builder, text: SSAValue, classes: SSAValue) -> None:
+        self.build, self._text, self._classes = build, text, classes
+        self._place = build.variable(0)
+        self.is_plain = build.variable(build.constant(True, i1))
+
+    @property
+    def place(self) -> SSAValue:
+        return self.build.load(self._place)
+
+    def byte(self, ahead: int = 0) -> SSAValue:
+        build, place = self.build, self.place
+        if ahead:
+            place = build.min(build.add(place, ahead), build.sub(build.length(self._text), 1))
+        return build.value(arith.ExtUIOp(build.load(self._text, place), i64))
+
+    def sees(self, character: str) -> SSAValue:
+        return self.build.compare("eq", self.byte(), ord(character))
+
+    def is_at(self, kind: CharacterClass) -> SSAValue:
+        build = self.build
+        return build.compare("eq", build.load(self._classes, build.index_cast(self.byte())), kind.value)
+
+    def advance(self, count: Operand = 1) -> None:
+        self.build.store(self.build.add(self.place, count), self._place)
+
+    def require(self, condition: SSAValue) -> None:
+        self.build.store(self.build.all(self.build.load(self.is_plain), condition), self.is_plain)
+
+    def skip_while(self, condition: Callable[[], SSAValue]) -> None:
+        with self.build.repeat() as go_on_if:
+            go_on_if(condition())
+            self.advance()
+
+    def skip_blanks(self) -> None:
+        self.skip_while(lambda: self.is_at(CharacterClass.BLANK))
+
+    def end_field(self) -> None:
+        self.require(self.build.any(self.is_at(CharacterClass.BLANK), self.is_at(CharacterClass.END)))
+        self.skip_blanks()
+
+    def take_sign(self) -> SSAValue:
+        """Whether it is a minus."""
+        is_negative = self.sees("-")
+        self.advance(self.build.select(self.build.any(is_negative, self.sees("+")), 1, 0))
+        return is_negative
+
+    @contextmanager
+    def each_digit(self) -> Generator[SSAValue]:
+        with self.build.repeat() as go_on_if:
+            go_on_if(self.build.compare("ult", self.build.sub(self.byte(), ord("0")), 10))
+            yield self.build.sub(self.byte(), ord("0"))
+            self.advance()
+
+
+def _append(build: Builder, digit: SSAValue, number: SSAValue) -> None:
+    build.store(build.add(build.mul(build.load(number), 10), digit), number)
+
+
+def _integer(cursor: _Cursor) -> SSAValue:
+    build = cursor.build
+    is_negative, start = cursor.take_sign(), cursor.place
+    number = build.variable(build.constant(0, i64))
+    with cursor.each_digit() as digit:
+        _append(build, digit, number)
+    cursor.require(build.compare("ult", build.sub(cursor.place, build.add(start, 1)), 18))
+    return build.select(is_negative, build.sub(0, build.load(number)), build.load(number))
+
+
+def _real(cursor: _Cursor, powers: SSAValue) -> SSAValue:
+    build = cursor.build
+    is_negative, start = cursor.take_sign(), cursor.place
+    digits, dropped, exponent = (build.variable(build.constant(0, i64)) for _ in range(3))
+
+    def take_digits() -> SSAValue:
+        first = cursor.place
+        with cursor.each_digit() as digit:
+            is_full = build.compare("uge", build.load(digits), _ROOM_FOR_A_DIGIT)
+            with build.when(is_full):
+                build.store(build.add(build.load(dropped), 1), dropped)
+            with build.when(build.negate(is_full)):
+                _append(build, digit, digits)
+        return build.index_cast(build.sub(cursor.place, first), i64)
+
+    def number() -> SSAValue:
+        cursor.require(build.compare("ne", build.sub(whole, build.load(exponent)), 0))
+        with build.when(cursor.is_at(CharacterClass.EXPONENT)):
+            cursor.advance()
+            build.store(build.add(build.load(exponent), _integer(cursor)), exponent)
+        significand, lost = build.load(digits), build.load(dropped)
+        scale = build.add(build.load(exponent), lost)
+        return build.choose(
+            build.compare("eq", significand, 0),
+            lambda: significand,
+            lambda: _nearest_float(cursor, powers, significand, scale, build.compare("ne", lost, 0)),
+        )
+
+    whole = take_digits()
+    with build.when(cursor.sees(".")):
+        cursor.advance()
+        build.store(build.sub(0, take_digits()), exponent)
+    magnitude = build.choose(build.compare("eq", cursor.place, start), lambda: _word(cursor), number)
+    return build.select(is_negative, build.add(magnitude, 2**63), magnitude)
+
+
+def _word(cursor: _Cursor) -> SSAValue:
+    build = cursor.build
+    letters = bits = build.constant(0, i64)
+    for ahead in range(3):
+        lower_case = build.value(arith.OrIOp(cursor.byte(ahead), build.constant(0x20, i64)))
+        letters = build.add(build.mul(letters, 256), lower_case)
+    for word, value in _WORDS.items():
+        bits = build.select(build.compare("eq", letters, int.from_bytes(word)), value, bits)
+    is_known = build.compare("ne", bits, 0)
+    cursor.require(is_known)
+    cursor.advance(build.select(is_known, 3, 0))
+    return bits
+
+
+def _nearest_float(
+    cursor: _Cursor, powers: SSAValue, significand: SSAValue, scale: SSAValue, is_truncated: SSAValue
+) -> SSAValue:
+    """The bits of significand * 10^scale, where the significand is not 0."""
+    build = cursor.build
+
+    def wide(value: SSAValue) -> SSAValue:
+        return build.value(arith.ExtUIOp(value, _I128))
+
+    def above(value: SSAValue, bits: int) -> SSAValue:
+        return build.value(arith.ShRUIOp(value, build.constant(bits, value.type)))
+
+    def narrow(value: SSAValue) -> SSAValue:
+        return build.value(arith.TruncIOp(value, i64))
+
+    row = build.sub(scale, POWERS.start)
+    is_listed = build.compare("ult", row, len(POWERS))
+    row = build.index_cast(build.select(is_listed, row, 0))
+    high, low, binary_exponent = (build.load(powers, row, part) for part in range(3))
+
+    zeros = build.value(math.CountLeadingZerosOp(significand))
+    factor = wide(build.value(arith.ShLIOp(significand, zeros)))
+    product = build.add(build.mul(factor, wide(high)), above(build.mul(factor, wide(low)), 64))
+    shift = build.sub(1, narrow(above(product, 127)))
+    product = build.value(arith.ShLIOp(product, wide(shift)))
+    leading, rest = narrow(above(product, 128 - 53)), narrow(above(product, 128 - 53 - 64))
+
+    # The product errs on the low side: by less than a unit of `rest`, or 2^58 units if digits were dropped.
+    error = build.select(is_truncated, build.constant(2**59, i64), 1)
+    is_decided = build.compare("ugt", build.sub(2**63, rest), error)
+    # One less than the biased exponent, since the leading bit of the significand adds to it.
+    field = build.sub(build.add(binary_exponent, 1023 + 63), build.add(zeros, shift))
+    cursor.require(build.all(is_listed, is_decided, build.compare("ult", field, 2046)))
+    return build.add(build.add(build.mul(field, 2**52), leading), above(rest, 63))
