@@ -4,14 +4,15 @@ An assignment keeps the storage that its operands had, so changing them later ca
 """
 
 import operator
+from bisect import bisect_left
 from collections.abc import Sequence
-from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from teal_xdsl.model.dtypes import DType, Scalar
 from teal_xdsl.model.formats import Format, LevelKind
+from teal_xdsl.pytaco.dtypes import as_python_number
 from teal_xdsl.pytaco.errors import SubscriptError, UsageError, as_usage_errors
 from teal_xdsl.pytaco.programs import Assignment
 from teal_xdsl.runtime.entries import pack, to_dense, unpack
@@ -36,15 +37,11 @@ class Contents:
         return self._value if isinstance(self._value, Assignment) else None
 
     def insert(self, coordinates: Sequence[Any], value: Any) -> None:
-        place, number = self._checked(coordinates), self.as_number(value)
+        place, number = self._checked(coordinates), as_python_number(value)
+        if number.imag and self.dtype.kind != "c":
+            raise UsageError(f"{self.name} has dtype {self.dtype.numpy}, which cannot hold {number}")
+        self._values.append(self.dtype.cast(number))
         self._coordinates.append(place)
-        self._values.append(number)
-
-    def as_number(self, value: Any) -> Scalar:
-        number: Any = value.item() if isinstance(value, np.generic) else value
-        if not isinstance(number, Number) or (isinstance(number, complex) and self.dtype.kind != "c"):
-            raise UsageError(f"expected a number that {self.dtype.numpy} can hold, but found {value!r}")
-        return self.dtype.cast(number)  # pyright: ignore[reportArgumentType]
 
     def storage(self) -> Storage:
         """Its fill is what the expression gave, which need not be 0."""
@@ -82,7 +79,7 @@ class Contents:
                 continue
             start, stop = next(arrays)[position : position + 2].tolist()
             stored = next(arrays)
-            position = start + int(stored[start:stop].searchsorted(stored.dtype.type(coordinate)))
+            position = bisect_left(stored, coordinate, start, stop)
             if position == stop or stored[position] != coordinate:
                 return self.dtype.cast(storage.type.fill)
         return storage.values[position].item()

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,8 @@ def matmul(t1: Any, t2: Any, out_format: Any = compressed, dtype: _DType = None)
 def tensordot(t1: Any, t2: Any, axes: Any = 2, out_format: Any = compressed, dtype: _DType = None) -> tensor:
     """Contracts the last `axes` axes of `t1` with the first of `t2`, or the two given lists of axes."""
     a, b = as_tensor(t1, False), as_tensor(t2, False)
-    pair: Any = (range(-axes, 0), range(axes)) if isinstance(axes, int | np.integer) and axes >= 0 else axes
+    is_count = isinstance(axes, Integral) and int(axes) >= 0
+    pair: Any = (range(-int(axes), 0), range(int(axes))) if is_count else axes
     try:
         of_a, of_b = pair
     except (TypeError, ValueError):

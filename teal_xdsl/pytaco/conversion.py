@@ -15,7 +15,8 @@ from teal_xdsl.runtime.memory import Array
 from teal_xdsl.runtime.numbers import as_array
 from teal_xdsl.runtime.scipy_matrices import is_scipy
 from teal_xdsl.runtime.storage import Storage, dense_storage
-from teal_xdsl.runtime.tensor import Tensor, storage_of
+from teal_xdsl.runtime.tensor import Tensor, is_tensor, storage_of
+from teal_xdsl.runtime.tensor import tensor as teal_tensor
 
 __all__ = [  # noqa: RUF022
     "from_array", "from_sp_csr", "from_sp_csc", "as_tensor", "to_array", "to_sp_csr", "to_sp_csc", "as_type",
@@ -76,7 +77,9 @@ def as_tensor(obj: Any, copy: bool = True) -> tensor:
         return tensor(obj, dtype=obj.datatype if isinstance(obj, access) else default)
     if is_scipy(obj):
         return _from_scipy(obj, "csf" if obj.ndim != 2 else "csc" if obj.format == "csc" else "csr", copy)
-    if isinstance(obj, Tensor):
+    if is_tensor(obj):
+        with as_usage_errors():
+            obj = teal_tensor(obj)
         levels = storage_of(obj).type.format.levels
         is_foreign = any(level.modulus or level.kind is LevelKind.SINGLETON for level in levels)
         return from_storage(storage_of(obj.asformat("csf") if is_foreign else obj))

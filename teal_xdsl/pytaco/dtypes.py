@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from teal_xdsl.model.dtypes import DType
+from teal_xdsl.model.dtypes import DType, Scalar
 from teal_xdsl.pytaco.errors import UsageError
+from teal_xdsl.runtime.numbers import describe
 
 __all__ = [  # noqa: RUF022
     "dtype", "as_np_dtype", "max_type", "bool", "int8", "int16", "int32", "int64", "uint8", "uint16",
@@ -70,6 +71,14 @@ def max_type(a: dtype, b: dtype) -> dtype:
         return b if a.is_bool() else a
     size = max(np.dtype(each.value).itemsize for each in (a, b))
     return dtype(np.dtype(f"{'i' if a.is_int() or b.is_int() else 'u'}{size}").type)
+
+
+def as_python_number(value: Any) -> Scalar:
+    number = np.asarray(value).item() if issubclass(type(value), np.generic) else value
+    for kind in (builtins.bool, int, builtins.float, complex):
+        if issubclass(type(number), kind):
+            return kind(number)
+    raise UsageError(f"expected a number, but found {describe(value)}")
 
 
 def to_teal(type: object) -> DType:

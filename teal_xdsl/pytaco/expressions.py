@@ -53,7 +53,7 @@ class Readable(Protocol):
 
 def _operator(name: str, *, reflected: bool = False) -> Callable[["index_expression", Any], Any]:
     def method(self: "index_expression", other: Any) -> Any:
-        if not isinstance(other, index_expression | Number | np.bool_):
+        if not issubclass(type(other), index_expression | Number | np.bool_):
             return NotImplemented
         return operate(name, other, self) if reflected else operate(name, self, other)
 
@@ -74,11 +74,8 @@ class index_expression:
     constant: Scalar | None = None
 
     def __init__(self, number: Any) -> None:
-        value = number.item() if isinstance(number, np.generic) else number
-        kind = next((kind for kind in _LITERAL_TYPES if isinstance(value, kind)), None)
-        if kind is None:
-            raise UsageError(f"expected an index expression or a number, but found {type(number).__name__}")
-        self.constant, self.datatype = kind(value), _LITERAL_TYPES[kind]
+        self.constant = value = dtypes.as_python_number(number)
+        self.datatype = _LITERAL_TYPES[type(value)]
         if isinstance(value, int) and not -(2**63) <= value < 2**63:
             self.datatype = dtypes.uint64 if 0 < value < 2**64 else dtypes.float64
 
@@ -162,8 +159,8 @@ _NUMBER_ACCESSES: dict[type, type[Any]] = {
 
 def number_and_access(value: Scalar, scalar: access) -> Any:
     """`s[0]` is the value in PyTACO and the access in MLIR-PyTACO, so this is an instance of both."""
-    kind = int if isinstance(value, bool) else type(value)
-    result = kind.__new__(_NUMBER_ACCESSES[kind], value)
+    kind: Any = int if isinstance(value, bool) else type(value)
+    result: object = kind.__new__(_NUMBER_ACCESSES[kind], value)
     vars(result).update(vars(scalar))
     return result
 

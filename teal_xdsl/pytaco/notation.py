@@ -62,8 +62,8 @@ def evaluate(expr: str, *operands: Any, out_format: Any = None, dtype: dtypes.dt
         old = tensors[names.index(target.children[0])] if output is None else output
         body = old[indices] + body
     if output is None:
-        dtype = dtype or (common_dtype(tensors) if tensors else body.datatype)
-        return new_result(indices, body, dense if out_format is None else out_format, dtype)
+        promoted = common_dtype(tensors) if tensors else body.datatype
+        return new_result(indices, body, dense if out_format is None else out_format, dtype or promoted)
     output[indices] = body
     return output
 

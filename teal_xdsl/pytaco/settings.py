@@ -18,7 +18,7 @@ __all__ = [  # noqa: RUF022
 
 class _State:
     threads = 1
-    schedule = ("static", 0)
+    schedule: tuple[str, int] = ("static", 0)
     names = itertools.count()
     lock = threading.Lock()
     running = 0

@@ -69,7 +69,9 @@ class tensor:
         self._has_format = not is_dense
         self.is_array = is_dense or not shape
         name = unique_name("A") if name is None else name
-        self.contents = Contents(name, shape, dtypes.to_teal(dtype or dtypes.float32), self._levels)
+        self.contents = Contents(
+            name, shape, dtypes.to_teal(dtype or dtypes.float32), levels_of(self._format)
+        )
         self._is_unpacked = True
         self.is_true_if_any = False
         if is_number:
@@ -103,10 +105,6 @@ class tensor:
     @property
     def T(self) -> "tensor":
         return self.transpose(range(self.order)[::-1])
-
-    @property
-    def _levels(self) -> Any:
-        return levels_of(self._format)
 
     def is_dense(self) -> bool:
         """Whether it is a plain array: a scalar, or made by `from_array` or with `is_dense=True`."""
@@ -206,10 +204,10 @@ class tensor:
         result.is_array = self.is_array
         return result
 
-    __copy__ = copy
-
-    def __deepcopy__(self, memo: object) -> "tensor":
+    def __deepcopy__(self, memo: object = None) -> "tensor":
         return self.copy()
+
+    __copy__ = __deepcopy__
 
     def converted(self, fmt: Any = None, dtype: dtypes.dtype | None = None) -> "tensor":
         """The same entries in another format or dtype."""
