@@ -9,8 +9,7 @@ from teal_xdsl.cli.command import STANDARD_STREAM, interruptible, make_parser, r
 from teal_xdsl.cli.job import Job, add_job_arguments
 from teal_xdsl.cli.summary import summarize
 from teal_xdsl.errors import TealError
-from teal_xdsl.io.files import write_among
-from teal_xdsl.io.kinds import kind_to_write
+from teal_xdsl.io.files import check_destination, write_among
 
 EXAMPLES = """
   teal run "y(i) = A(i,j) * x(j)" A=web.mtx x=ones -o y.npy
@@ -53,8 +52,6 @@ def _destinations(outputs: Sequence[str], results: Sequence[str]) -> list[tuple[
             name, file = results[0], output
         if name not in results:
             raise TealError(f"-o {output}: the program has no result {name}; it returns {', '.join(results)}")
-        kind_to_write(path := Path(file))
-        if not path.parent.is_dir():
-            raise TealError(f"{path}: cannot write: there is no folder {path.parent}")
+        check_destination(path := Path(file))
         destinations.append((name, path))
     return destinations

@@ -26,7 +26,7 @@ def summarize(name: str, value: Any) -> str:
     else:
         title, values = f"{declaration} dense", value
         body = [np.array2string(values, threshold=_SHOWN_WHOLE, edgeitems=_SHOWN_AT_EACH_END)]
-    return title + "\n" + textwrap.indent("".join(f"{line}\n" for line in [*body, *_totals(values)]), "  ")
+    return title + "\n" + textwrap.indent("".join(f"{line}\n" for line in [*body, *totals(values)]), "  ")
 
 
 def _entries(name: str, coords: NDArray[Any], values: NDArray[Any]) -> list[str]:
@@ -39,7 +39,7 @@ def _entries(name: str, coords: NDArray[Any], values: NDArray[Any]) -> list[str]
     return [*lines(entries[:_SHOWN_AT_EACH_END]), "...", *lines(entries[-_SHOWN_AT_EACH_END:])]
 
 
-def _totals(values: NDArray[Any]) -> list[str]:
+def totals(values: NDArray[Any]) -> list[str]:
     if not values.size:
         return []
     if values.dtype.kind == "b":

@@ -10,11 +10,15 @@ from teal_xdsl.cli.command import make_parser
 COMMANDS = {
     "run": "run a program on files or made-up operands",
     "explain": "print how a program would be run",
+    "convert": "write a file's tensor as another kind of file",
+    "info": "print a file's shape and statistics",
+    "spy": "show a file's sparsity pattern",
     "try": "compare a program with and without an extra pass",
 }
 EXAMPLES = """
   teal run "y(i) = A(i,j) * x(j)" A=web.mtx x=ones -o y.npy
   teal explain pagerank.teal A=web.mtx r=ones base=0.15
+  teal convert web.mtx.gz web.npz
   teal run --help
 """
 

@@ -9,7 +9,7 @@ from typing import Any
 from teal_xdsl.atomic import Outputs
 from teal_xdsl.errors import TealError
 from teal_xdsl.io.contents import Hints, to_tensor
-from teal_xdsl.io.kinds import kind_to_read, kind_to_write
+from teal_xdsl.io.kinds import kind_to_read, writer_for
 from teal_xdsl.io.source import open_source, suffixes_of
 from teal_xdsl.runtime.numbers import as_dtype, as_shape
 from teal_xdsl.runtime.tensor import Tensor
@@ -25,11 +25,13 @@ def read(
     base: int | None = None,
     pattern: bool = False,
 ) -> Tensor:
-    """The tensor in a Matrix Market or NumPy file, which may be compressed with gzip, bzip2 or xz.
+    """The tensor in a file, which may be compressed with gzip, bzip2 or xz.
+
+    It reads Matrix Market, FROSTT, Rutherford-Boeing, `.npy`, `.npz`, edge lists, `.csv` and `.tsv`.
 
     Args:
-        format: how to store it. By default a list of entries is `csr` (`csf` unless it is a matrix), and an
-            array is `dense`.
+        format: how to store it. By default it suits the file: `csr`, `csc` or `csf` for a list of entries,
+            and `dense` for an array.
         shape: of a list of entries, in place of the file's own; an array must already have it.
         dtype: the type to convert the values to.
         base: the number of the first row and column, 0 or 1.
@@ -47,21 +49,29 @@ def read(
 def write(path: str | os.PathLike[str], tensor: Any) -> None:
     """Write a Tensor, an array or a SciPy matrix exactly. The file appears whole or not at all.
 
-    The extension chooses the kind, `.mtx`, `.ttx` or `.npy`, and may go on with `.gz`, `.bz2` or `.xz`.
+    The extension chooses the kind: `.mtx`, `.ttx`, `.tns`, `.rb`, `.npy`, `.npz`, `.csv` or `.tsv`. It may go
+    on with `.gz`, `.bz2` or `.xz`.
     """
     with Outputs() as outputs:
         write_among(outputs, _as_path(path), tensor)
 
 
+def check_destination(path: Path) -> None:
+    """Before the work, so that none is lost to a misspelt name."""
+    writer_for(path)
+    if not path.parent.is_dir():
+        raise TealError(f"{path}: cannot write: there is no folder {path.parent}")
+
+
 def write_among(outputs: Outputs, path: Path, value: Any) -> None:
-    kind, (_, compression) = kind_to_write(path), suffixes_of(path)
+    writer, (_, compression) = writer_for(path), suffixes_of(path)
     tensor = value if isinstance(value, Tensor) else as_tensor(value)
     with (
         _naming(path),
         outputs.open(path) as file,
         compression.open(file, "wb") if compression else nullcontext(file) as stream,
     ):
-        kind.write(stream, tensor)
+        writer(stream, tensor)
 
 
 def _as_path(path: Any) -> Path:

@@ -20,8 +20,6 @@ from teal_xdsl.io.text import Line, Text, decoded_head, quoted
 from teal_xdsl.runtime.memory import Array
 from teal_xdsl.runtime.tensor import Tensor, storage_of
 
-SUFFIXES = (".rb", ".hb", *(f".{field}{symmetry}a" for field in "rcip" for symmetry in "ushzr"))
-
 _TYPE = rb"[ \t]*([rcipq])([ushzr])([ae])((?:[ \t]+\d+){3,4})\s*"
 _SYMMETRIES = {b"s": "symmetric", b"h": "hermitian", b"z": "skew-symmetric"}
 _CARD_COLUMNS = 80

@@ -15,6 +15,7 @@ from teal_xdsl.runtime.entries import has_overhang, pack, to_dense, unpack
 from teal_xdsl.runtime.foreign import from_pydata, from_torch, is_pydata, is_torch
 from teal_xdsl.runtime.memory import Array
 from teal_xdsl.runtime.numbers import as_array, as_dtype, as_number, as_shape, describe
+from teal_xdsl.runtime.pattern import to_html
 from teal_xdsl.runtime.scipy_matrices import from_scipy, is_scipy, to_scipy
 from teal_xdsl.runtime.storage import Storage, dense_storage
 
@@ -98,6 +99,10 @@ class Tensor:
             parts += [f"nnz={self.nnz}", f"fill={self.fill}"]
         return f"Tensor({', '.join(parts)})"
 
+    def _repr_html_(self) -> str:
+        """For notebooks: where the entries lie."""
+        return to_html(self._storage, repr(self))
+
     def __getstate__(self) -> dict[str, Any]:
         """Plain data alone, since pickles outlive releases."""
         type = self._storage.type
@@ -146,7 +151,7 @@ def storage_of(data: object, wanted: Format | None = None) -> Storage:
 
 
 def is_tensor(data: object) -> bool:
-    """Whether it is a `Tensor` or another library's. Those have a `shape`, but `as_array` may not suit them."""
+    """Whether it is a `Tensor` or another library's. Those have a `shape`, and do not need `as_array`."""
     return isinstance(data, Tensor) or is_scipy(data) or is_torch(data) or is_pydata(data)
 
 
