@@ -1,7 +1,7 @@
 """What the compiler made, kept between processes. Whatever goes wrong here costs only time.
 
-An entry is the file `user-UID/SHELF/DIGEST`, and holds a checksum and then JSON. Each shelf has an equal share
-of the size limit, so that making room looks at few files.
+An entry is the file `user-UID/SHELF/DIGEST`, and holds a checksum and then JSON. Each shelf has an equal
+share of the size limit, so that making room looks at few files.
 """
 
 import hashlib

@@ -3,8 +3,8 @@
     PyObject *teal_python_call(PyObject *entry, PyObject *const *arrays, Py_ssize_t count);
 
 It is a `METH_FASTCALL` method whose `self` is the entry's address. Through the buffer protocol, an array
-becomes a memref, or a plain value if it has no axes. The entry runs without the GIL, and its status is returned.
-Doing the same through ctypes takes several microseconds an array.
+becomes a memref, or a plain value if it has no axes. The entry runs without the GIL, and its status is
+returned. Doing the same through ctypes takes several microseconds an array.
 """
 
 from xdsl.dialects import llvm

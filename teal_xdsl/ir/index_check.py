@@ -76,7 +76,11 @@ class _Matrix:
             descents = self._count(build.add(start, 1), stop, self._descends)
             outside = self._count(start, stop, self._is_outside)
             decreases = self._count(first, last, self._decreases)
-            allowed = self._count(first, last, partial(self._starts_with_descent, start, stop))
+            allowed = build.choose(
+                build.compare("ult", start, stop),
+                lambda: self._count(first, last, partial(self._starts_with_descent, start, stop)),
+                lambda: build.constant(0, i64),
+            )
             is_sound = build.compare("eq", build.add(outside, decreases), 0)
             return build.all(is_sound, build.compare("eq", descents, allowed))
 
@@ -105,9 +109,15 @@ class _Matrix:
             build.compare("ult", starts, self._splat(stop, starts)),
             build.compare("ult", starts, ends),
         )
+        # The other lanes read the run's first coordinate, since a gather may branch on each masked lane.
+        first = self._splat(start, starts)
         origin, zeros = [build.constant(0)], self._zeros(self.coordinates)
         own, before = (
-            build.value(vector.GatherOp(self.coordinates, origin, offsets, is_inside, zeros))
+            build.value(
+                vector.GatherOp(
+                    self.coordinates, origin, build.select(is_inside, offsets, first), mask, zeros
+                )
+            )
             for offsets in (starts, build.sub(starts, 1))
         )
         return build.all(is_inside, build.compare("ule", own, before))
@@ -118,10 +128,19 @@ class _Matrix:
         """How often a condition holds in a range. It takes the place of a vector's first lane, and a mask."""
         build = self.build
         counts = build.variable(build.constant(0, VectorType(i32, [_LANES])))
-        with build.loop(start, stop, _LANES) as place:
-            mask = build.value(vector.CreateMaskOp([build.sub(stop, place)], VectorType(i1, [_LANES])))
+        masks = VectorType(i1, [_LANES])
+
+        def count(place: SSAValue, mask: SSAValue) -> None:
             old = build.load(counts)
             build.store(build.select(build.all(mask, condition(place, mask)), build.add(old, 1), old), counts)
+
+        # Masks are slow on most processors, so only the last vector has one that is not constant.
+        last = build.variable(start)
+        with build.loop(start, build.sub(stop, _LANES), _LANES) as place:
+            count(place, build.constant(True, masks))
+            build.store(build.add(place, _LANES), last)
+        rest = build.load(last)
+        count(rest, build.value(vector.CreateMaskOp([build.sub(stop, rest)], masks)))
         wide = build.value(arith.ExtUIOp(build.load(counts), VectorType(i64, [_LANES])))
         return build.value(vector.reduction("add", wide))
 

@@ -10,7 +10,7 @@ from dataclasses import fields, is_dataclass
 from enum import Enum
 from importlib import import_module
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 _PACKAGE = "teal_xdsl."
 _BUILT_IN: dict[str, Callable[[list[Any]], object]] = {
@@ -34,7 +34,7 @@ def from_json(text: bytes) -> Any:
 
 
 def _encode(value: Any) -> object:
-    kind = cast(type, type(value))
+    kind = value.__class__
     if isinstance(value, Enum):
         return _name(kind), {"value": _encode(value.value)}
     if value is None or isinstance(value, str | int | float):
@@ -55,11 +55,15 @@ def _encode(value: Any) -> object:
         return "path", [str(value)]
     if issubclass(kind, Mapping):
         return "mapping", [_encode(item) for item in value.items()]
-    raise TypeError(f"{kind.__name__} is not plain data")
+    raise TypeError(f"{_name(kind)} is not plain data")
 
 
 def _name(kind: type) -> str:
     return f"{kind.__module__}:{kind.__name__}"
+
+
+def _is_value_class(kind: object) -> bool:
+    return isinstance(kind, type) and (issubclass(kind, Enum) or is_dataclass(kind))
 
 
 def _decode(data: Any) -> Any:
@@ -70,6 +74,6 @@ def _decode(data: Any) -> Any:
         return _BUILT_IN[name]([_decode(part) for part in parts])
     module, _, name = name.partition(":")
     kind: Any = getattr(import_module(module), name, None) if module.startswith(_PACKAGE) else None
-    if not (isinstance(kind, type) and (issubclass(kind, Enum) or is_dataclass(kind))):
+    if not _is_value_class(kind):
         raise ValueError(f"{module}.{name} is not plain data")
-    return cast(Any, kind)(**{field: _decode(part) for field, part in parts.items()})
+    return kind(**{field: _decode(part) for field, part in parts.items()})

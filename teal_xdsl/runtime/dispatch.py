@@ -29,11 +29,12 @@ from teal_xdsl.runtime.storage import Storage, index_bits
 if TYPE_CHECKING:
     from teal_xdsl.language import CheckedProgram
     from teal_xdsl.runtime.narrowing import Narrowing
+    from teal_xdsl.runtime.shortcuts import Shortcut
 
 Outputs = Sequence[Array | None]
 """The caller's array for each result, or nothing at all."""
 
-_MAX_CALLS = 512
+MAX_CALLS = 512
 
 
 @dataclass(frozen=True)
@@ -171,6 +172,7 @@ class Dispatcher:
             self.interface = cached(("interface", request), lambda: self.checked.interface)
         self._variants: dict[Hashable, Variant] = {}
         self._calls: dict[Hashable, Call] = {}
+        self.shortcuts: dict[Hashable, Shortcut] = {}
 
     @property
     def checked(self) -> "CheckedProgram":
@@ -192,7 +194,7 @@ class Dispatcher:
         variant, shapes = self.variant_for(operands, outputs, least_bits)
         results = list(map(Result, variant.signature.results, shapes))
         routine = None if variant.needs_skew else variant.routine(operands)
-        if len(self._calls) >= _MAX_CALLS:
+        if len(self._calls) >= MAX_CALLS:
             self._calls.clear()
         self._calls[key] = call = Call(variant, results, routine, [operand.type for operand in operands])
         return call

@@ -19,7 +19,7 @@ _OVERHEAD_IN_ENTRIES = 2**17
 
 
 class _Patience:
-    """How many more entries NumPy checks before native code is worth making, which a short job never needs."""
+    """How many more entries NumPy checks before native code is worth making. A short job needs none."""
 
     entries = 2**21
 

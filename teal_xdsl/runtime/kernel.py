@@ -14,10 +14,12 @@ from teal_xdsl.runtime.extending import Paths, extensions_from, extensions_state
 from teal_xdsl.runtime.memory import Array
 from teal_xdsl.runtime.numbers import describe
 from teal_xdsl.runtime.operands import bind_operands, bind_outputs
+from teal_xdsl.runtime.shortcuts import remember_call, take_shortcut
 from teal_xdsl.runtime.storage import Storage
-from teal_xdsl.runtime.tensor import Tensor, check_pickle_version
+from teal_xdsl.runtime.tensor import check_pickle_version, wrap_result
 
 _PICKLE_VERSION = 1
+_LONGEST_SHOWN = 200
 
 
 class Kernel:
@@ -59,6 +61,30 @@ class Kernel:
             request.name, compilation.signature, threads=request.threads, source=request.source
         )
 
+    def as_operator(
+        self,
+        /,
+        *,
+        rmatvec: "Kernel | None" = None,
+        matmat: "Kernel | None" = None,
+        columns: int | None = None,
+        **operands: object,
+    ) -> Any:
+        """A SciPy `LinearOperator` on the one operand that is left out, which must be a vector.
+
+        The adjoint and the product with a matrix are derived where the program is a sum of products, or
+        given as `rmatvec` and `matmat`. `columns` is the vector's length, where no operand tells it.
+        """
+        from teal_xdsl.runtime.linear_operator import linear_operator
+
+        given: dict[str, Dispatcher] = {}
+        for role, kernel in (("rmatvec", rmatvec), ("matmat", matmat)):
+            if isinstance(kernel, Kernel):
+                given[role] = kernel._program
+            elif kernel is not None:
+                raise TealError(f"expected a Kernel as {role}, but found {describe(kernel)}")
+        return linear_operator(_run, self._program, operands, given, columns)
+
     def _compilation(self, out: object, operands: dict[str, object]) -> Compilation:
         storages, outputs = _bind(self._program, out, operands)
         variant, _ = self._program.variant_for(storages, outputs)
@@ -69,7 +95,11 @@ class Kernel:
         options = {"formats": request.formats, "schedule": request.schedule}
         options["backend"] = None if request.backend == "auto" else request.backend
         stated = "".join(f", {name}={value!r}" for name, value in options.items() if value)
-        return f"Kernel({request.source.strip()!r}{stated})"
+        interface, text = self._program.interface, request.source.strip()
+        text = text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}..."
+        return (
+            f"<Kernel ({', '.join(interface.operands)}) -> {', '.join(interface.results)}: {text!r}{stated}>"
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """The program alone: machine code belongs to one machine and one release."""
@@ -114,7 +144,8 @@ def compile(
 def evaluate(source: str, /, *, out: object = None, **operands: object) -> Any:
     """Compile a program and call it. The code for recent programs is kept."""
     program = dispatcher_for(_text(source, "source"), (), None, "auto", None)
-    _warn(program)
+    if program.interface.warnings:
+        _warn(program)
     return _run(program, out, operands)
 
 
@@ -152,12 +183,15 @@ def _bind(program: Dispatcher, out: object, operands: dict[str, object]) -> tupl
 
 
 def _run(program: Dispatcher, out: object, operands: dict[str, object]) -> Any:
+    if (result := take_shortcut(program, out, operands)) is not None:
+        return result
     storages, outputs = _bind(program, out, operands)
     if outputs:
         _check_output_dtypes(program, storages, outputs)
         results = list(map(_deliver, program.run(storages, outputs), outputs))
     else:
-        results = list(map(_wrap, program.run(storages)))
+        results = list(map(wrap_result, program.run(storages)))
+    remember_call(program, out, operands, storages, outputs)
     return results[0] if len(results) == 1 else tuple(results)
 
 
@@ -172,15 +206,9 @@ def _check_output_dtypes(program: Dispatcher, operands: list[Storage], outputs: 
             raise program.error_at(result.name, message)
 
 
-def _wrap(result: Array | Storage) -> object:
-    if isinstance(result, Storage):
-        return Tensor(result)
-    return result if result.ndim else result[()]
-
-
 def _deliver(result: Array | Storage, output: Array | None) -> object:
     if output is None or isinstance(result, Storage):
-        return _wrap(result)
+        return wrap_result(result)
     if not np.may_share_memory(result, output):
         output[...] = result
     return output

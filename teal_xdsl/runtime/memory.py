@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ Array = NDArray[Any]
 
 CACHE_LINE = 64
 _WORTH_ALIGNING = 2**14
+_WORTH_KEEPING = 2**24
+"""`malloc` reuses smaller blocks by itself."""
+_MAX_SPARE_BYTES = 2**29
 _ALWAYS_FITS = 2**24
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -55,6 +58,8 @@ def address_of(array: Array) -> int:
 def allocator(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Callable[[], Array]:
     """The best way to make uninitialized arrays of this size."""
     size = math.prod(shape) * dtype.itemsize
+    if _WORTH_KEEPING <= size <= spare_limit():
+        return partial(_recycled_empty, shape, dtype)
     return partial(np.empty if size < _WORTH_ALIGNING else aligned_empty, shape, dtype)
 
 
@@ -62,6 +67,39 @@ def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     """Starts on a cache line, so that no vector store straddles two."""
     buffer = np.empty(math.prod(shape) * dtype.itemsize + CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, buffer, -address_of(buffer) % CACHE_LINE)
+
+
+def spare_limit() -> int:
+    """The bytes that the buffers of dead results may take."""
+    return min(_MAX_SPARE_BYTES, memory_limit() // 16)
+
+
+def _recycled_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """In the memory of a dead result of this size, if there is one: fresh pages fault and are cleared."""
+    size = math.prod(shape) * dtype.itemsize
+    buffer = _Loan.spares.pop(size, None)
+    if buffer is None:
+        buffer = aligned_empty((size,), np.dtype(np.uint8))
+    return np.asarray(_Loan(buffer)).view(dtype).reshape(shape)
+
+
+class _Loan:
+    """Owns a buffer for an array and its views, and makes it a spare when the last of them dies."""
+
+    spares: ClassVar[dict[int, Array]] = {}
+    """By size, oldest first. A finalizer can interrupt anything, so there is no lock: each step is atomic."""
+
+    most = 4
+
+    def __init__(self, buffer: Array) -> None:
+        self.buffer, self.limit = buffer, spare_limit()
+        self.__array_interface__ = buffer.__array_interface__
+
+    def __del__(self) -> None:
+        self.spares[self.buffer.size] = self.buffer
+        sizes = [*self.spares]
+        while len(sizes) > self.most or sum(sizes) > self.limit:
+            self.spares.pop(sizes.pop(0), None)
 
 
 def adopt(address: int, length: int, dtype: np.dtype[Any]) -> Array:

@@ -1,6 +1,5 @@
 """A call's arguments, as the program declares them."""
 
-import difflib
 import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
@@ -39,6 +38,8 @@ def bind_operands(program: Dispatcher, given: Mapping[str, Any]) -> list[Storage
 
 def _matched(program: Dispatcher, given: Mapping[str, Any]) -> dict[str, Any]:
     """Raises an error for a missing or unknown operand."""
+    import difflib
+
     expected = program.interface.operands
     # Python rewrites some letters in keywords, such as the micro sign to a Greek mu.
     as_written = {unicodedata.normalize("NFKC", name): name for name in expected}
@@ -68,7 +69,9 @@ def as_operand(value: Any, order: int, declaration: Declaration | None) -> Stora
     if len(storage.shape) != order:
         found = f"order {len(storage.shape)}, with shape {storage.shape}"
         raise TealError(f"the program uses it with order {order}, but it has {found}")
-    return _as_declared(storage, declaration, isinstance(value, Tensor)) if declaration else storage
+    if not declaration:
+        return storage
+    return _as_declared(storage, declaration, isinstance(value, Tensor) or storage.type.fill != 0)
 
 
 def _scalar(value: Any, dtype: DType, declared: DType | None) -> Storage:

@@ -27,16 +27,20 @@ def is_scipy(data: object) -> bool:
 def from_scipy(matrix: Any, wanted: Format | None = None) -> Storage:
     """Canonical CSR, CSC and BSR are used in place. Entries that need sorting go straight to `wanted`."""
     shape = as_shape(matrix.shape)
-    if wanted and (wanted.order != len(shape) or wanted.is_dense or wanted.stores_padding):
-        wanted = None
     if matrix.format not in ("csr", "csc", "bsr", "coo"):
         matrix = _standard(matrix)
     if matrix.format != "coo":
-        return _from_compressed(matrix, shape, wanted)
+        return from_compressed(matrix, shape, wanted)
     if len(matrix.coords) != len(shape):
         raise TealError(f"it has {len(matrix.coords)} arrays of coordinates, but its shape is {shape}")
     coordinates = [np.asarray(row) for row in matrix.coords]
-    return pack(coordinates, as_array(matrix.data), shape, wanted or parse_format("coo", len(shape)), 0)
+    format = packing_format(wanted, len(shape)) or parse_format("coo", len(shape))
+    return pack(coordinates, as_array(matrix.data), shape, format, 0)
+
+
+def packing_format(wanted: Format | None, order: int) -> Format | None:
+    """`wanted`, unless packing into it would store entries whose value depends on the fill."""
+    return None if not wanted or wanted.order != order or wanted.is_dense or wanted.stores_padding else wanted
 
 
 def _standard(matrix: Any) -> Any:
@@ -59,7 +63,8 @@ def _type(
     return TensorType(DType.from_numpy(dtype), format, 0, 8 * position_size, 8 * coordinate_size)
 
 
-def _from_compressed(matrix: Any, shape: tuple[int, ...], wanted: Format | None) -> Storage:
+def from_compressed(matrix: Any, shape: tuple[int, ...], wanted: Format | None) -> Storage:
+    """From anything with a SciPy matrix's `format`, `indptr`, `indices` and `data`."""
     name, values = matrix.format, as_array(matrix.data)
     fibers, extent = (1, *shape) if len(shape) == 1 else shape[::-1] if name == "csc" else shape
     block = values.shape[1:]
@@ -81,6 +86,7 @@ def _from_compressed(matrix: Any, shape: tuple[int, ...], wanted: Format | None)
     if block:
         grid = zip(rows, block, np.indices(block), strict=True)
         rows = [(row.astype(np.int64)[:, None, None] * size + inside).ravel() for row, size, inside in grid]
+    wanted = packing_format(wanted, len(shape))
     format = wanted or parse_format("s" if len(shape) == 1 else "csr" if block else name, len(shape))
     return pack(rows[::-1] if name == "csc" else rows, values.ravel(), shape, format, 0)
 

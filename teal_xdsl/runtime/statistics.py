@@ -12,6 +12,7 @@ import numpy as np
 from teal_xdsl.model.formats import Format, LevelKind
 from teal_xdsl.model.statistics import Statistics
 from teal_xdsl.runtime.entries import coordinates_at, sharing_positions
+from teal_xdsl.runtime.memory import Array
 from teal_xdsl.runtime.storage import Storage
 
 _LARGEST_TILE = 128
@@ -74,8 +75,7 @@ def estimate_skew(storage: Storage) -> tuple[float, ...]:
     size = min(entries, math.ceil(_SAMPLES_PER_ROOT * math.sqrt(entries)))
     if size < 2:
         return (1.0,) * len(storage.shape)
-    sample = np.random.default_rng(0).choice(entries, size, replace=False, shuffle=False)
-    sample.sort()
+    sample = _sample(entries, size)
     skew: list[float] = []
     for coordinates, extent in zip(coordinates_at(storage, sample), storage.shape, strict=True):
         coordinates.sort()
@@ -83,3 +83,8 @@ def estimate_skew(storage: Storage) -> tuple[float, ...]:
         unequal_pairs = int(coordinates.searchsorted(coordinates).sum())
         skew.append(max(1.0, extent * (pairs - unequal_pairs) / pairs))
     return tuple(skew)
+
+
+@lru_cache(maxsize=8)
+def _sample(entries: int, size: int) -> Array:
+    return np.sort(np.random.default_rng(0).choice(entries, size, replace=False, shuffle=False))

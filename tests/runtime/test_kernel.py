@@ -163,9 +163,10 @@ def test_several_results_are_a_tuple():
         kernel(A=A, x=x, out=(out, None, out))
 
 
-def test_a_dense_result_is_aligned_and_has_its_declared_layout():
-    result = teal.evaluate('C: "dd:1,0"; C(i,j) = A(i,j)', A=WIDE)
-    assert_array_equal(result, WIDE)
+def test_a_large_dense_result_is_aligned_and_has_its_declared_layout():
+    large = np.tile(WIDE, (8, 8))
+    result = teal.evaluate('C: "dd:1,0"; C(i,j) = A(i,j)', A=large)
+    assert_array_equal(result, large)
     assert result.flags.f_contiguous and result.flags.writeable and result.ctypes.data % 64 == 0
 
 
@@ -179,7 +180,7 @@ def test_warnings_point_at_the_caller_each_time():
 
 def test_a_kernel_pickles_with_its_options():
     kernel = pickle.loads(pickle.dumps(teal.compile(MATVEC, formats={"y": "s"}, schedule="none")))
-    assert repr(kernel) == f"Kernel({MATVEC!r}, formats={{'y': 's'}}, schedule='none')"
+    assert repr(kernel) == f"<Kernel (A, x) -> y: {MATVEC!r}, formats={{'y': 's'}}, schedule='none'>"
     assert_array_equal(kernel(A=A, x=x).to_numpy(), A @ x)
 
 
