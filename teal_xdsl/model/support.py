@@ -190,7 +190,10 @@ class SupportAnalysis:
         """A condition is its own mask, which is how `i > j` can become a loop bound."""
         value, background = support.value, support.background
         is_junction = isinstance(value, Apply) and value.operator in ("and", "or")
-        if background == TRUE or (background == FALSE and is_junction):
+        is_of_extents = support.is_sparse and not (
+            isinstance(background, Literal) or background.accesses or background.indices
+        )
+        if background == TRUE or is_of_extents or (background == FALSE and is_junction):
             return support
         mask = all_of([any_of([support.mask, background]), value])
         return Support(value, FALSE, mask, support.is_sparse)

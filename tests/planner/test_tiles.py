@@ -1,0 +1,75 @@
+"""Dense contractions and intrinsics, at extents that leave part of every tile over."""
+
+import numpy as np
+import pytest
+
+import teal_xdsl as teal
+from teal_xdsl.backend.target import host_target
+from teal_xdsl.compiler import Compilation
+from teal_xdsl.model.request import Request
+
+rng = np.random.default_rng(0)
+WIDENED = "C(i,k) = i32(A(i,j)) * i32(B(j,k))"
+TILES = "split(k, ko, ki, 8); split(j, jo, ji, 2); "
+
+
+def integers(dtype, *shape):
+    limits = np.iinfo(dtype)
+    return rng.integers(limits.min, limits.max + 1, shape).astype(dtype)
+
+
+@pytest.mark.parametrize(
+    ("subscripts", "left", "right"),
+    [
+        ("ij,jk->ik", (101, 1100), (1100, 333)),
+        ("ji,kj->ik", (77, 45), (51, 77)),
+        ("ji,jk->ik", (30_001, 19), (30_001, 23)),
+        ("bij,bjk->bik", (9, 35, 21), (9, 21, 37)),
+        ("aebf,dfce->abcd", (5, 33, 7, 35), (19, 35, 6, 33)),
+    ],
+)
+def test_a_tiled_contraction_agrees_with_numpy(subscripts, left, right):
+    A, B = rng.random(left), rng.random(right)
+    first, second, target = (",".join(letters) for letters in subscripts.replace("->", ",").split(","))
+    kernel = teal.compile(f"C({target}) = A({first}) * B({second})")
+    assert "stage(B" in kernel.explain(A=A, B=B)
+    np.testing.assert_allclose(kernel(A=A, B=B), np.einsum(subscripts, A, B, optimize=True))
+
+
+def test_unrolled_rows_all_reach_a_vector_that_they_share():
+    A, x = rng.random((23, 37)), rng.random(23)
+    kernel = teal.compile("y(j) = A(i,j) * x(i)", schedule="reorder(i, j); unroll(i, 4); vectorize(j, 8)")
+    np.testing.assert_allclose(kernel(A=A, x=x), x @ A)
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "feature"),
+    [("i2", "i2", "avx2"), *((a, b, "avx512vnni") for a in ("u1", "i1") for b in ("u1", "i1"))],
+)
+def test_the_planner_uses_a_dot_product_where_the_processor_has_one(left, right, feature):
+    A, B = integers(left, 35, 131), integers(right, 131, 83)
+    kernel = teal.compile(WIDENED)
+    assert ("tensorize" in kernel.explain(A=A, B=B)) == host_target().has(feature)
+    np.testing.assert_array_equal(kernel(A=A, B=B), A.astype(np.int32) @ B.astype(np.int32))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "reorder(i, ko, jo, ki, ji); tensorize(ki, dot_i16_avx2)",
+        "reorder(ko, i, jo, ki, ji); stage(B, ko); tensorize(ki, dot_i16_avx2); unroll(i, 3)",
+        "reorder(jo, ko, i, ji, ki); tensorize(ji, dot_i16_avx2); parallelize(jo)",
+    ],
+)
+@pytest.mark.parametrize("format", ["dense", "dd:1,0"])
+def test_tensorize_keeps_the_answer_in_any_layout(steps, format):
+    A, B = integers("i2", 7, 33), integers("i2", 33, 45)
+    C = teal.compile(WIDENED, formats={"C": format}, schedule=TILES + steps)(A=A, B=B)
+    np.testing.assert_array_equal(C, A.astype(np.int32) @ B)
+
+
+@pytest.mark.parametrize(("cpu", "is_used"), [("haswell", True), ("x86-64", False)])
+def test_a_processor_without_the_instruction_gets_ordinary_loops(cpu, is_used):
+    schedule = TILES + "reorder(i, ko, jo, ki, ji); tensorize(ki, dot_i16_avx2)"
+    request = Request(f"A, B: i16; {WIDENED}", schedule=schedule, cpu=cpu, ahead_of_time=True, threads=False)
+    assert ("llvm.x86.avx2.pmadd.wd" in Compilation(request).emit("llvm")) == is_used
