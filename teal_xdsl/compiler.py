@@ -5,6 +5,7 @@ Each part of the compiler is imported when a stage first needs it, so that a cac
 
 from __future__ import annotations
 
+import gc
 import os
 import threading
 from collections.abc import Generator
@@ -37,8 +38,19 @@ os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_i
 @contextmanager
 def compiling() -> Generator[None]:
     """Lets one thread at a time into the compiler, with stack enough for the deepest legal program."""
-    with _lock, deep_recursion():
+    with _lock, deep_recursion(), _rarely_collecting():
         yield
+
+
+@contextmanager
+def _rarely_collecting() -> Generator[None]:
+    """Nearly all that imports and passes allocate stays alive, so looking for garbage in it is wasted."""
+    youngest, *older = gc.get_threshold()
+    gc.set_threshold(youngest and max(youngest, 500_000), *older)
+    try:
+        yield
+    finally:
+        gc.set_threshold(youngest, *older)
 
 
 @compiling()

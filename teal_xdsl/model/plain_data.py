@@ -7,7 +7,7 @@ import json
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
-from enum import Enum
+from enum import Enum, EnumType
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,7 @@ def from_json(text: bytes) -> Any:
 
 
 def _encode(value: Any) -> object:
-    kind = value.__class__
+    kind: type = value.__class__
     if isinstance(value, Enum):
         return _name(kind), {"value": _encode(value.value)}
     if value is None or isinstance(value, str | int | float):
@@ -55,7 +55,7 @@ def _encode(value: Any) -> object:
         return "path", [str(value)]
     if issubclass(kind, Mapping):
         return "mapping", [_encode(item) for item in value.items()]
-    raise TypeError(f"{_name(kind)} is not plain data")
+    raise TypeError(f"{value.__class__.__name__} is not plain data")
 
 
 def _name(kind: type) -> str:
@@ -63,7 +63,7 @@ def _name(kind: type) -> str:
 
 
 def _is_value_class(kind: object) -> bool:
-    return isinstance(kind, type) and (issubclass(kind, Enum) or is_dataclass(kind))
+    return isinstance(kind, EnumType) or (is_dataclass(kind) and isinstance(kind, type))
 
 
 def _decode(data: Any) -> Any:
