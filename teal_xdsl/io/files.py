@@ -3,6 +3,7 @@
 import os
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager, nullcontext
+from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ def read(
         raise TealError(f"base must be 0 or 1, not {base!r}")
     wanted = None if dtype is None else as_dtype(dtype)
     hints = Hints(None if shape is None else as_shape(shape), base, pattern, wanted)
-    file = _as_path(path)
+    file = as_path(path)
     with _naming(file), open_source(file) as source:
         return to_tensor(kind_to_read(source).read(source, hints), format, hints)
 
@@ -53,7 +54,7 @@ def write(path: str | os.PathLike[str], tensor: Any) -> None:
     on with `.gz`, `.bz2` or `.xz`.
     """
     with Outputs() as outputs:
-        write_among(outputs, _as_path(path), tensor)
+        write_among(outputs, as_path(path), tensor)
 
 
 def check_destination(path: Path) -> None:
@@ -64,17 +65,25 @@ def check_destination(path: Path) -> None:
 
 
 def write_among(outputs: Outputs, path: Path, value: Any) -> None:
-    writer, (_, compression) = writer_for(path), suffixes_of(path)
+    writer = writer_for(path)
     tensor = value if isinstance(value, Tensor) else as_tensor(value)
+    with open_among(outputs, path) as stream:
+        writer(stream, tensor)
+
+
+@contextmanager
+def open_among(outputs: Outputs, path: Path) -> Generator[BufferedIOBase]:
+    """Compressed if its name says so."""
+    _, compression = suffixes_of(path)
     with (
         _naming(path),
         outputs.open(path) as file,
         compression.open(file, "wb") if compression else nullcontext(file) as stream,
     ):
-        writer(stream, tensor)
+        yield stream
 
 
-def _as_path(path: Any) -> Path:
+def as_path(path: Any) -> Path:
     try:
         return Path(os.fsdecode(path))
     except TypeError:

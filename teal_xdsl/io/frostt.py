@@ -19,7 +19,7 @@ from teal_xdsl.model.extents import MAX_EXTENT
 from teal_xdsl.runtime.numbers import MAX_ORDER
 from teal_xdsl.runtime.tensor import Tensor
 
-_COMMENTS = b"#;%"
+COMMENTS = b"#;%"
 _TOOLBOX = re.compile(rb"(\s*+[#;%].*+)*+\s*+sptensor\b", re.IGNORECASE)
 _EXTENDED = re.compile(rb"\s*[#;]\s*extended FROSTT", re.IGNORECASE)
 
@@ -39,10 +39,10 @@ def recognizes(source: Source) -> bool:
 
 def read(source: Source, hints: Hints) -> Contents:
     text = Text(source)
-    leading = list(islice(text.lines_without(_COMMENTS), 4))
-    header = _parse_header(source, leading, hints)
+    leading = list(islice(text.lines_without(COMMENTS), 4))
+    header = parse_header(source, leading, hints)
     # Whether the file counts from 0 or from 1 is known only at its end.
-    layout = Layout((MAX_EXTENT + 1,) * header.order, 0, hints.value_type, _COMMENTS)
+    layout = Layout((MAX_EXTENT + 1,) * header.order, 0, hints.value_type, COMMENTS)
     listed = read_entry_lines(source, text.blocks(again=leading[header.length :]), layout)
     if header.count is not None:
         listed.require_count(source, header.count, leading[header.length - 1].number)
@@ -59,7 +59,7 @@ def read(source: Source, hints: Hints) -> Contents:
     return Entries(listed.columns, header.shape or least_shape(listed.coords), format="csf")
 
 
-def _parse_header(source: Source, leading: list[Line], hints: Hints) -> Header:
+def parse_header(source: Source, leading: list[Line], hints: Hints) -> Header:
     """No header is mistaken for entries, since its lines differ in length."""
     if not leading:
         if hints.shape:
@@ -123,5 +123,10 @@ def write(file: BufferedIOBase, tensor: Tensor) -> None:
         return
     coords, values = stored_entries(tensor, "a .tns file")
     write_lines(file, list(coords), values)
-    if tuple(coords.max(axis=1, initial=-1) + 1) != tensor.shape:
-        file.write(" ".join(map(str, (*tensor.shape, "0\n"))).encode())
+    show_shape(file, tensor.shape, tuple(coords.max(axis=1, initial=-1) + 1))
+
+
+def show_shape(file: BufferedIOBase, shape: tuple[int, ...], reached: tuple[int, ...]) -> None:
+    """With an entry 0 in the last corner, unless the other entries reach that far."""
+    if reached != shape:
+        file.write(" ".join(map(str, (*shape, "0\n"))).encode())

@@ -21,6 +21,8 @@ from teal_xdsl.runtime.numbers import MAX_ORDER
 ORDER_COMMENT = "TEAL: a tensor of order {}"
 """Marks a vector or a scalar that is written as one column, since most tools read only matrices."""
 
+PATTERN_WITH_VALUES = "the file is a pattern, so the values in it are ignored"
+
 _BANNER = re.compile(rb"%+[ \t]*MatrixMarket\b", re.IGNORECASE)
 _EXAMPLE = "%%MatrixMarket matrix coordinate real general"
 _DTYPES = {field: dtype for dtype, field in FIELD_OF.items()} | {"double": DType.F64, "pattern": None}
@@ -44,10 +46,10 @@ def recognizes(source: Source) -> bool:
 
 def read(source: Source, hints: Hints) -> Contents:
     text = Text(source)
-    header = _read_header(source, text)
+    header = read_header(source, text)
     size_line = text.line
     base = 1 if hints.base is None else hints.base
-    surplus = None if header.dtype else "the file is a pattern, so the values in it are ignored"
+    surplus = None if header.dtype else PATTERN_WITH_VALUES
     layout = Layout(() if header.is_array else header.shape, base, header.dtype, surplus=surplus)
     listed = read_entry_lines(source, text.blocks(), layout)
     listed.require_count(source, header.count, size_line)
@@ -60,7 +62,7 @@ def read(source: Source, hints: Hints) -> Contents:
     return Entries(listed.columns, shape, is_pattern=header.dtype is None)
 
 
-def _read_header(source: Source, text: Text) -> Header:
+def read_header(source: Source, text: Text) -> Header:
     banner: list[str] | None = None
     comments: set[bytes] = set()
     try:

@@ -1,6 +1,7 @@
 """Write Matrix Market files: coordinates for a sparse tensor, an array for a dense one."""
 
 from io import BufferedIOBase
+from typing import Any
 
 import numpy as np
 
@@ -11,17 +12,22 @@ from teal_xdsl.runtime.tensor import Tensor
 
 
 def write(file: BufferedIOBase, tensor: Tensor) -> None:
-    shape = (*tensor.shape, 1, 1)[: max(tensor.ndim, 2)]
     if is_dense(tensor):
-        storage, sizes, columns, values = "array", shape, [], tensor.to_numpy().ravel(order="F")
+        count, columns, values = None, [], tensor.to_numpy().ravel(order="F")
     else:
         coords, values = stored_entries(tensor, "Matrix Market")
-        storage, sizes = "coordinate", (*shape, len(values))
-        columns = [*coords, np.zeros(len(values), np.int8)][: len(shape)]
-
-    kind = "matrix" if len(shape) == 2 else "tensor"
-    header = [f"%%MatrixMarket {kind} {storage} {FIELD_OF[widened(values.dtype)]} general"]
-    header += [f"% {ORDER_COMMENT.format(tensor.ndim)}"] if tensor.ndim < 2 else []
-    header += [" ".join(map(str, sizes))]
-    file.write("".join(f"{line}\n" for line in header).encode())
+        count, columns = len(values), [*coords, np.zeros(len(values), np.int8)][: max(tensor.ndim, 2)]
+    file.write(header_for(tensor.shape, values.dtype, count))
     write_lines(file, columns, values)
+
+
+def header_for(extents: tuple[int, ...], dtype: np.dtype[Any], count: int | None) -> bytes:
+    """`count` is that of the entries, or None for an array."""
+    order = len(extents)
+    shape = (*extents, 1, 1)[: max(order, 2)]
+    storage, sizes = ("array", shape) if count is None else ("coordinate", (*shape, count))
+    kind = "matrix" if len(shape) == 2 else "tensor"
+    header = [f"%%MatrixMarket {kind} {storage} {FIELD_OF[widened(dtype)]} general"]
+    header += [f"% {ORDER_COMMENT.format(order)}"] if order < 2 else []
+    header += [" ".join(map(str, sizes))]
+    return "".join(f"{line}\n" for line in header).encode()

@@ -8,12 +8,14 @@ from xdsl.dialects import get_all_dialects
 from xdsl.ir import Dialect
 
 # The modules of `teal_xdsl.dialects`, which are named after their dialects. They take the place of xDSL's.
-_OWN_DIALECTS = {
+OWN_DIALECTS = {
     "teal": "Teal",
     "loop": "Loop",
     "sparse_tensor": "SparseTensor",
+    "shard": "Shard",
     "affine": "Affine",
     "arith": "Arith",
+    "linalg": "Linalg",
     "llvm": "LLVM",
     "memref": "MemRef",
     "scf": "Scf",
@@ -22,13 +24,13 @@ _OWN_DIALECTS = {
 
 
 def _load(name: str) -> Dialect:
-    return getattr(import_module(f"teal_xdsl.dialects.{name}"), _OWN_DIALECTS[name])
+    return getattr(import_module(f"teal_xdsl.dialects.{name}"), OWN_DIALECTS[name])
 
 
 def make_context() -> Context:
     """A context that knows TEAL's dialects and all of xDSL's, and imports each when it is first named."""
     context = Context()
-    own = {name: partial(_load, name) for name in _OWN_DIALECTS}
+    own = {name: partial(_load, name) for name in OWN_DIALECTS}
     for name, load in {**get_all_dialects(), **own}.items():
         context.register_dialect(name, load)
     return context

@@ -9,6 +9,9 @@ from xdsl.passes import ModulePass
 _PLACES = {
     "teal-to-affine": "pipelines.TealToAffine",
     "teal-to-llvm": "pipelines.TealToLLVM",
+    "teal-partition": "partition.PartitionProgram",
+    "linalg-to-teal": "linalg.LinalgToTeal",
+    "teal-to-linalg": "linalg.TealToLinalg",
     "teal-plan": "plan.PlanProgram",
     "teal-find-support": "find_support.FindSupport",
     "teal-to-loop": "teal_to_loop.TealToLoop",

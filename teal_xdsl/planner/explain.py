@@ -36,7 +36,7 @@ def _describe_nest(nest: Nest, plan: Plan) -> list[str]:
     facts = [f"loops {_loops_text(nest.loops)}"] if nest.loops.order or nest.loops.inner else []
     facts += [
         f"work about {nest.loops.work:.2g}",
-        "one slice at a time" if is_fused else f"memory about {_bytes_text(size)}",
+        "one slice at a time" if is_fused else f"memory about {bytes_text(size)}",
     ]
     return [
         f"{target.name}: {_type_text(target)}",
@@ -51,7 +51,7 @@ def _loops_text(loops: Loops) -> str:
     ).strip()
 
 
-def _bytes_text(size: float) -> str:
+def bytes_text(size: float) -> str:
     for unit in ("B", "kB", "MB", "GB"):
         if size < 999.5:
             return f"{size:.3g} {unit}"

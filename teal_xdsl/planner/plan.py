@@ -44,7 +44,7 @@ def make_plan(
         user_steps.setdefault(step.nest or last, []).append(replace(step, nest=None))
     has_bare_steps = any(step.nest is None for step in schedule.steps)
 
-    statements = _with_formats(
+    statements = with_formats(
         without_dead(program.statements, program.results), program, planner, schedule.is_plain
     )
     as_written = [
@@ -97,7 +97,7 @@ def make_plan(
     return Plan(planned, tuple(nests), estimates, schedule if schedule.is_plain else Schedule(tuple(steps)))
 
 
-def _with_formats(
+def with_formats(
     statements: list[Statement], program: Program, planner: StatementPlanner, is_plain: bool
 ) -> list[Statement]:
     """Choose the format of each intermediate, and estimate what every target will hold."""

@@ -13,7 +13,8 @@ from teal_xdsl.runtime.dispatch import Dispatcher, Outputs, dispatcher_for
 from teal_xdsl.runtime.extending import Paths, extensions_from, extensions_state, restore_extensions
 from teal_xdsl.runtime.memory import Array
 from teal_xdsl.runtime.numbers import describe
-from teal_xdsl.runtime.operands import bind_operands, bind_outputs
+from teal_xdsl.runtime.operands import bind_operands, bind_outputs, check_output_dtypes
+from teal_xdsl.runtime.remote import cluster_calls
 from teal_xdsl.runtime.shortcuts import remember_call, take_shortcut
 from teal_xdsl.runtime.storage import Storage
 from teal_xdsl.runtime.tensor import check_pickle_version, wrap_result
@@ -44,6 +45,8 @@ class Kernel:
 
     def explain(self, /, *, out: object = None, **operands: object) -> str:
         """The plan for these operands: loop orders, temporaries, the schedule and the estimated work."""
+        if cluster := cluster_calls(operands):
+            return cluster.explain(self._program, out, operands)
         return self._compilation(out, operands).explain()
 
     def emit(self, stage: str, /, *, out: object = None, **operands: object) -> str:
@@ -185,25 +188,16 @@ def _bind(program: Dispatcher, out: object, operands: dict[str, object]) -> tupl
 def _run(program: Dispatcher, out: object, operands: dict[str, object]) -> Any:
     if (result := take_shortcut(program, out, operands)) is not None:
         return result
+    if cluster := cluster_calls(operands):
+        return cluster.run(program, out, operands)
     storages, outputs = _bind(program, out, operands)
     if outputs:
-        _check_output_dtypes(program, storages, outputs)
+        check_output_dtypes(program, program.call_for(storages, outputs).variant.signature, outputs)
         results = list(map(_deliver, program.run(storages, outputs), outputs))
     else:
         results = list(map(wrap_result, program.run(storages)))
     remember_call(program, out, operands, storages, outputs)
     return results[0] if len(results) == 1 else tuple(results)
-
-
-def _check_output_dtypes(program: Dispatcher, operands: list[Storage], outputs: Outputs) -> None:
-    results = program.call_for(operands, outputs).variant.signature.results
-    for result, output in zip(results, outputs, strict=True):
-        dtype = result.type.dtype.numpy
-        if output is None or output.dtype == dtype:
-            continue
-        if output.dtype.kind not in "biufc" or not np.can_cast(dtype, output.dtype, "same_kind"):
-            message = f"out for {result.name}: an array of {output.dtype} cannot hold a result of {dtype}"
-            raise program.error_at(result.name, message)
 
 
 def _deliver(result: Array | Storage, output: Array | None) -> object:

@@ -10,6 +10,7 @@ from teal_xdsl.errors import TealError
 from teal_xdsl.model.dtypes import DType
 from teal_xdsl.model.formats import Format
 from teal_xdsl.model.interface import Declaration
+from teal_xdsl.model.signature import Signature
 from teal_xdsl.runtime.conversion import convert
 from teal_xdsl.runtime.dispatch import Dispatcher, Outputs
 from teal_xdsl.runtime.memory import Array
@@ -24,11 +25,11 @@ def bind_operands(program: Dispatcher, given: Mapping[str, Any]) -> list[Storage
     """In the order that the compiled function takes them."""
     interface = program.interface
     if len(given) != len(interface.operands):
-        given = _matched(program, given)
+        given = with_expected_names(program, given)
     operands: list[Storage] = []
     for name in interface.operands:
         if name not in given:
-            given = _matched(program, given)
+            given = with_expected_names(program, given)
         try:
             operands.append(as_operand(given[name], interface.orders[name], interface.declarations.get(name)))
         except TealError as error:
@@ -36,7 +37,7 @@ def bind_operands(program: Dispatcher, given: Mapping[str, Any]) -> list[Storage
     return operands
 
 
-def _matched(program: Dispatcher, given: Mapping[str, Any]) -> dict[str, Any]:
+def with_expected_names(program: Dispatcher, given: Mapping[str, Any]) -> dict[str, Any]:
     """Raises an error for a missing or unknown operand."""
     import difflib
 
@@ -127,3 +128,13 @@ def _output(output: object, order: int, format: Format | None, others: Outputs) 
     if any(other is not None and np.shares_memory(array, other) for other in others):
         raise TealError("the array overlaps that of another result")
     return array
+
+
+def check_output_dtypes(program: Dispatcher, signature: Signature, outputs: Outputs) -> None:
+    for result, output in zip(signature.results, outputs, strict=False):
+        dtype = result.type.dtype.numpy
+        if output is None or output.dtype == dtype:
+            continue
+        if output.dtype.kind not in "biufc" or not np.can_cast(dtype, output.dtype, "same_kind"):
+            message = f"out for {result.name}: an array of {output.dtype} cannot hold a result of {dtype}"
+            raise program.error_at(result.name, message)
