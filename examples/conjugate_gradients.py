@@ -21,6 +21,8 @@ step = teal.compile("""
 def solve(A, b, tolerance=1e-10):
     """The solution, and the number of iterations. A must be symmetric and positive definite."""
     diagonal = teal.evaluate("d: dense; d(i) = A(i,i)", A=A)
+    if not np.all(diagonal > 0):
+        raise SystemExit("the matrix is not positive definite")
     x, r, p = np.zeros_like(b), b, b / diagonal
     rho = first_rho = r @ p
     for iteration in range(10 * len(b)):

@@ -18,6 +18,7 @@ from teal_xdsl.pytaco.programs import Assignment
 from teal_xdsl.runtime.entries import pack, to_dense, unpack
 from teal_xdsl.runtime.memory import Array
 from teal_xdsl.runtime.storage import Storage, dense_storage
+from teal_xdsl.runtime.tensor import Tensor, storage_of
 
 
 class Contents:
@@ -32,6 +33,19 @@ class Contents:
         self._coordinates: list[tuple[int, ...]] = []
         self._values: list[Scalar] = []
 
+    def snapshot(self) -> "Contents":
+        """The entries as they are now."""
+        result = Contents(self.name, self.extents, self.dtype, self.format)
+        result.replace(self.storage())
+        return result
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Storage knows addresses, which must not outlive the process."""
+        return vars(self.snapshot()) | {"_value": Tensor(self.storage())}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _value=storage_of(state["_value"]))
+
     @property
     def pending(self) -> Assignment | None:
         return self._value if isinstance(self._value, Assignment) else None
@@ -40,7 +54,8 @@ class Contents:
         place, number = self._checked(coordinates), as_python_number(value)
         if number.imag and self.dtype.kind != "c":
             raise UsageError(f"{self.name} has dtype {self.dtype.numpy}, which cannot hold {number}")
-        self._values.append(self.dtype.cast(number))
+        is_ready = type(number) is float and not self.dtype.is_exact  # NumPy rounds these faster, all at once
+        self._values.append(number if is_ready else self.dtype.cast(number))
         self._coordinates.append(place)
 
     def storage(self) -> Storage:
@@ -85,7 +100,8 @@ class Contents:
         return storage.values[position].item()
 
     def _with_insertions(self, old: Storage | None) -> Storage:
-        values = np.array(self._values, self.dtype.numpy)
+        with np.errstate(over="ignore"):
+            values = np.array(self._values, self.dtype.numpy)
         if not self.extents:
             values = values if old is None else np.append(old.values, values)
             return dense_storage(np.array(values.sum(dtype=values.dtype)))

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from numbers import Number
 from typing import Any, Protocol
 
@@ -13,6 +13,7 @@ from teal_xdsl.model.dtypes import Scalar
 from teal_xdsl.pytaco import dtypes
 from teal_xdsl.pytaco.dtypes import dtype, max_type, to_teal
 from teal_xdsl.pytaco.errors import UsageError
+from teal_xdsl.pytaco.operators import Operators
 from teal_xdsl.pytaco.settings import unique_name
 from teal_xdsl.runtime.storage import Storage
 
@@ -51,19 +52,8 @@ class Readable(Protocol):
     def storage(self) -> Storage: ...
 
 
-def _operator(name: str, *, reflected: bool = False) -> Callable[["index_expression", Any], Any]:
-    def method(self: "index_expression", other: Any) -> Any:
-        if not issubclass(type(other), index_expression | Number | np.bool_):
-            return NotImplemented
-        return operate(name, other, self) if reflected else operate(name, self, other)
-
-    return method
-
-
-class index_expression:
+class index_expression(Operators):
     """A formula over accesses, index variables and numbers. `index_expression(2)` is a constant."""
-
-    __array_priority__ = 100.0  # so that a NumPy scalar on the left leaves the operation to this class
 
     datatype: dtype
     operands: tuple["index_expression", ...] = ()
@@ -79,14 +69,11 @@ class index_expression:
         if isinstance(value, int) and not -(2**63) <= value < 2**63:
             self.datatype = dtypes.uint64 if 0 < value < 2**64 else dtypes.float64
 
-    __add__, __radd__ = _operator("add"), _operator("add", reflected=True)
-    __sub__, __rsub__ = _operator("sub"), _operator("sub", reflected=True)
-    __mul__, __rmul__ = _operator("mul"), _operator("mul", reflected=True)
-    __truediv__, __rtruediv__ = _operator("div"), _operator("div", reflected=True)
-    __floordiv__, __rfloordiv__ = _operator("floordiv"), _operator("floordiv", reflected=True)
-    __pow__, __rpow__ = _operator("pow"), _operator("pow", reflected=True)
-    __lt__, __le__, __gt__, __ge__ = _operator("lt"), _operator("le"), _operator("gt"), _operator("ge")
-    __eq__, __ne__ = _operator("eq"), _operator("ne")  # pyright: ignore[reportAssignmentType]
+    def combine(self, name: str, other: Any, reflected: bool) -> Any:
+        if not issubclass(type(other), index_expression | Number | np.bool_):
+            return NotImplemented
+        return operate(name, other, self) if reflected else operate(name, self, other)
+
     __hash__ = object.__hash__
 
     def __neg__(self) -> Any:
@@ -99,17 +86,6 @@ class index_expression:
         return repr(self.constant)
 
 
-def _comparison(name: str) -> Callable[["index_var", Any], Any]:
-    def method(self: "index_var", other: Any) -> Any:
-        result = getattr(index_expression, f"__{name}__")(self, other)
-        if result is not NotImplemented:
-            is_variable = isinstance(other, index_var)
-            result.truth = getattr(operator, name)(self.serial, other.serial) if is_variable else name == "ne"
-        return result
-
-    return method
-
-
 class index_var(index_expression):
     """An index. In an expression it stands for its own value; as a condition, `i == j` compares identity."""
 
@@ -120,9 +96,12 @@ class index_var(index_expression):
         self.serial = next(self._serials)
         self.datatype, self.free = dtypes.int64, frozenset([self])
 
-    __lt__, __le__, __gt__, __ge__ = map(_comparison, ("lt", "le", "gt", "ge"))  # pyright: ignore[reportAssignmentType]
-    __eq__, __ne__ = _comparison("eq"), _comparison("ne")  # pyright: ignore[reportAssignmentType]
-    __hash__ = object.__hash__
+    def combine(self, name: str, other: Any, reflected: bool) -> Any:
+        result = super().combine(name, other, reflected)
+        if name in PREDICATES and result is not NotImplemented:
+            is_variable = isinstance(other, index_var)
+            result.truth = getattr(operator, name)(self.serial, other.serial) if is_variable else name == "ne"
+        return result
 
     def __repr__(self) -> str:
         return self.name
@@ -150,6 +129,10 @@ class access(index_expression):
 class _NumberAccess(access):
     __array_priority__ = -1e9  # NumPy is to see a number
 
+    def __reduce__(self: Any) -> Any:
+        plain = dtypes.as_python_number(self)
+        return type(plain), (plain,)
+
 
 _NUMBER_ACCESSES: dict[type, type[Any]] = {
     kind: type(kind.__name__, (kind, _NumberAccess), {"__init__": object.__init__})
@@ -157,11 +140,11 @@ _NUMBER_ACCESSES: dict[type, type[Any]] = {
 }
 
 
-def number_and_access(value: Scalar, scalar: access) -> Any:
+def number_and_access(value: Scalar, scalar: Readable, datatype: dtype) -> Any:
     """`s[0]` is the value in PyTACO and the access in MLIR-PyTACO, so this is an instance of both."""
     kind: Any = int if isinstance(value, bool) else type(value)
     result: object = kind.__new__(_NUMBER_ACCESSES[kind], value)
-    vars(result).update(vars(scalar))
+    vars(result).update(vars(access(scalar, (), datatype)))
     return result
 
 
@@ -202,6 +185,8 @@ def as_expression(value: object) -> index_expression:
 
 def operate(name: str, *values: object) -> Operation:
     operands = list(map(as_expression, values))
+    if any(each.datatype == dtypes.uint64 for each in operands):  # TEAL would meet an i64 in f64
+        operands = [_unsigned(each) for each in operands]
     datatype = functools.reduce(max_type, (each.datatype for each in operands))
     spelling = _SPELLINGS.get(name, f"{name}({{0}})")
     if name in PREDICATES:
@@ -214,6 +199,18 @@ def operate(name: str, *values: object) -> Operation:
     elif name == "pow" and datatype.kind in "biu" and (operands[1].constant or 0).real < 0:
         spelling = "(f64({0}) ** {1})"
     return Operation(name, spelling, operands, datatype)
+
+
+def _unsigned(operand: index_expression) -> index_expression:
+    if type(operand.constant) is not int or not 0 <= operand.constant < 2**63:
+        return operand
+    return constant(operand.constant, dtypes.uint64)
+
+
+def constant(number: object, datatype: dtype) -> index_expression:
+    result = index_expression(number)
+    result.datatype = datatype
+    return result
 
 
 def cast_to(value: object, datatype: dtype) -> Operation:

@@ -11,6 +11,7 @@ from teal_xdsl.pytaco.errors import UsageError
 from teal_xdsl.pytaco.expressions import (
     PREDICATES,
     cast_to,
+    constant,
     get_index_vars,
     index_expression,
     index_var,
@@ -84,8 +85,7 @@ def _entrywise(name: str, values: Sequence[Any], out_format: Any, dtype: _DType)
     terms = [operand[indices[len(shape) - operand.order :]] for operand in operands]
     for n, value in enumerate(values):
         if type(value) in (int, float):  # as a constant, it lets `t ** 2` and `t > 0` stay sparse
-            terms[n] = index_expression(operands[n].get_scalar_value())
-            terms[n].datatype = operands[n].dtype
+            terms[n] = constant(value, operands[n].dtype)
     result = tensor(shape, out_format, dtype or common_dtype(operands))
     result[indices] = operate(name, *terms)
     return result

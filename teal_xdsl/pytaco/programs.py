@@ -21,8 +21,8 @@ from teal_xdsl.runtime.dispatch import dispatcher_for
 from teal_xdsl.runtime.einsum import spell_access
 from teal_xdsl.runtime.storage import Storage, dense_storage
 
-_MAX_PIECE = 40
-"""The nodes that an operand may have before it becomes a program of its own."""
+_MAX_WHOLE, _MAX_PIECE = 60, 8
+"""An expression with more nodes than the first is cut wherever an operand has more than the second."""
 _ARITHMETIC = ("add", "sub", "mul", "div")
 _Summed = frozenset[index_var]
 
@@ -119,7 +119,8 @@ class Assignment:
         self._extents = extents_of(target, body)
         self._programs: list[Program] = []
         with as_usage_errors():
-            body = self._cut(body, body.free - target.free)
+            if body.size > _MAX_WHOLE:
+                body = self._cut(body, body.free - target.free)
             dtype = to_teal(target.datatype)
             self._programs.append(Program(target.indices, body, self._extents, dtype, format))
 

@@ -1,6 +1,6 @@
 """The class `tensor`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from numbers import Number
 from types import ModuleType
 from typing import Any, cast
@@ -14,6 +14,7 @@ from teal_xdsl.pytaco.contents import Contents
 from teal_xdsl.pytaco.errors import SubscriptError, UsageError, as_usage_errors
 from teal_xdsl.pytaco.expressions import access, as_expression, get_index_vars, index_var, number_and_access
 from teal_xdsl.pytaco.formats import as_format, as_permutation, compressed, dense, levels_of
+from teal_xdsl.pytaco.operators import Operators
 from teal_xdsl.pytaco.programs import Assignment
 from teal_xdsl.pytaco.settings import unique_name
 from teal_xdsl.runtime.entries import to_dense
@@ -30,24 +31,12 @@ def _package() -> ModuleType:
     return pytaco
 
 
-def _operator(name: str, *, reflected: bool = False) -> Callable[["tensor", Any], Any]:
-    def method(self: "tensor", other: Any) -> Any:
-        if other is None or isinstance(other, str):
-            return NotImplemented
-        operands = (other, self) if reflected else (self, other)
-        return getattr(_package(), f"tensor_{name}")(*operands, compressed)
-
-    return method
-
-
-class tensor:
+class tensor(Operators):
     """A tensor of zeros with the given shape, or a scalar with the given value.
 
     `fmt` is a format, a list of modes, or one mode for every level. `is_dense=True` makes a plain array.
     `A[i, j] = expression` checks the extents and records the formula; the first use of `A` computes it.
     """
-
-    __array_priority__ = 100.0  # so that an array on the left leaves the operation to this class
 
     def __init__(
         self,
@@ -73,7 +62,7 @@ class tensor:
             name, shape, dtypes.to_teal(dtype or dtypes.float32), levels_of(self._format)
         )
         self._is_unpacked = True
-        self.is_true_if_any = False
+        self._is_true_if_any = False
         if is_number:
             self.insert([], given)
 
@@ -127,7 +116,7 @@ class tensor:
         if all(isinstance(each, index_var) for each in subscripts):
             return access(self.contents, subscripts, self.dtype)
         value = self.contents.entry(subscripts)
-        return value if self.order else number_and_access(value, self[None])
+        return value if self.order else number_and_access(value, self.contents.snapshot(), self.dtype)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         subscripts = _as_subscripts(key)
@@ -137,7 +126,7 @@ class tensor:
             raise SubscriptError("assign to index variables, as in A[i, j] = ...; insert adds to one entry")
         target = access(self.contents, subscripts, self.dtype)
         self.contents.replace(Assignment(target, as_expression(value), self.contents.format))
-        self._is_unpacked = self.is_true_if_any = False
+        self._is_unpacked = self._is_true_if_any = False
 
     def __iter__(self) -> Iterator[tuple[list[int], Scalar]]:
         """The coordinates and value of each entry that is not zero, in storage order."""
@@ -204,10 +193,7 @@ class tensor:
         result.is_array = self.is_array
         return result
 
-    def __deepcopy__(self, memo: object = None) -> "tensor":
-        return self.copy()
-
-    __copy__ = __deepcopy__
+    __copy__ = copy
 
     def converted(self, fmt: Any = None, dtype: dtypes.dtype | None = None) -> "tensor":
         """The same entries in another format or dtype."""
@@ -276,20 +262,12 @@ class tensor:
         result.contents.replace(result.contents.packed(rows, entries.astype(dtype.value)))
         return result
 
-    __add__, __radd__ = _operator("add"), _operator("add", reflected=True)
-    __sub__, __rsub__ = _operator("sub"), _operator("sub", reflected=True)
-    __mul__, __rmul__ = _operator("mul"), _operator("mul", reflected=True)
-    __truediv__, __rtruediv__ = _operator("div"), _operator("div", reflected=True)
-    __floordiv__, __rfloordiv__ = _operator("floordiv"), _operator("floordiv", reflected=True)
-    __pow__, __rpow__ = _operator("pow"), _operator("pow", reflected=True)
-    __lt__, __le__, __gt__, __ge__ = _operator("lt"), _operator("le"), _operator("gt"), _operator("ge")
-    __eq__ = _operator("eq")  # pyright: ignore[reportAssignmentType]
-
-    def __ne__(self, other: Any) -> Any:
-        """True as a condition if any entry differs, so that it is the opposite of `==`."""
-        result = _operator("ne")(self, other)
-        if result is not NotImplemented:
-            result.is_true_if_any = True
+    def combine(self, name: str, other: Any, reflected: bool) -> Any:
+        if other is None or isinstance(other, str):
+            return NotImplemented
+        operands = (other, self) if reflected else (self, other)
+        result = getattr(_package(), f"tensor_{name}")(*operands, compressed)
+        result._is_true_if_any = name == "ne"  # so that, as a condition, != is the opposite of ==
         return result
 
     def __neg__(self) -> "tensor":
@@ -303,7 +281,7 @@ class tensor:
         storage = self.contents.storage()
         has_unstored = storage.values.size < np.prod(storage.shape, dtype=object)
         values = np.append(storage.values, storage.type.fill) if has_unstored else storage.values
-        return bool(values.any() if self.is_true_if_any else values.all())
+        return bool(values.any() if self._is_true_if_any else values.all())
 
 
 def _as_subscripts(key: Any) -> list[Any]:

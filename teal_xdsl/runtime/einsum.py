@@ -14,12 +14,12 @@ from teal_xdsl.errors import TealError
 from teal_xdsl.model.dtypes import DType
 from teal_xdsl.model.formats import parse_format
 from teal_xdsl.runtime.kernel import Kernel, compile
-from teal_xdsl.runtime.numbers import as_dtype, as_shape, describe, is_lower_kind
-from teal_xdsl.runtime.storage import Storage
+from teal_xdsl.runtime.numbers import NATIVE_DTYPES, as_dtype, as_shape, describe, is_lower_kind
+from teal_xdsl.runtime.scipy_matrices import is_scipy
 from teal_xdsl.runtime.subscripts import broadcast_extents, from_sublists, parse_subscripts
-from teal_xdsl.runtime.tensor import storage_of
+from teal_xdsl.runtime.tensor import Tensor, storage_of
 
-_Layout = tuple[tuple[int, ...], DType]
+_Layout = tuple[tuple[int, ...], np.dtype[Any]]
 """A shape and a dtype."""
 
 
@@ -48,27 +48,34 @@ def einsum(
         label = f"einsum {subscripts!r}"
         if not isinstance(format, str | None):  # pyright: ignore[reportUnnecessaryIsInstance]
             raise TealError(f"expected the name of a format, such as 'csr', but found {describe(format)}")
-        storages = {f"operand{n}": _operand(n, operand) for n, operand in enumerate(operands)}
-        layouts = tuple((storage.shape, storage.type.dtype) for storage in storages.values())
+        named: dict[str, object] = {}
+        layouts: list[_Layout] = []
+        for n, operand in enumerate(operands):
+            named[f"operand{n}"], layout = _operand(n, operand)
+            layouts.append(layout)
         stated = None if dtype is None else as_dtype(dtype)
-        kernel = _kernel(subscripts, layouts, format, None if out is None else _output(out), stated)
+        kernel = _kernel(subscripts, tuple(layouts), format, None if out is None else _output(out), stated)
     except TealError as error:
         raise TealError(f"{label}: {error}") from None
-    return kernel(out=out, **storages)
+    return kernel(out=out, **named)
 
 
-def _operand(number: int, operand: object) -> Storage:
+def _operand(number: int, operand: Any) -> tuple[object, _Layout]:
+    """The usual kinds stay as they are, since a kernel has a fast way in for them."""
+    if (type(operand) in (np.ndarray, Tensor) or is_scipy(operand)) and operand.dtype in NATIVE_DTYPES:
+        return operand, (operand.shape, operand.dtype)
     try:
-        return storage_of(operand)
+        storage = storage_of(operand)
     except TealError as error:
         raise TealError(f"operand {number}: {error}") from None
+    return storage, (storage.shape, storage.values.dtype)
 
 
 def _output(out: Any) -> _Layout:
     if not isinstance(out, np.ndarray):
         raise TealError(f"expected a NumPy array as out, but found {describe(out)}")
     array: Any = out  # pyright: ignore[reportUnknownVariableType]
-    return array.shape, as_dtype(array.dtype)
+    return array.shape, array.dtype
 
 
 @lru_cache(maxsize=1024)
@@ -80,7 +87,7 @@ def _kernel(
     extents = broadcast_extents(inputs, shapes)
     shape = as_shape(extents[index] for index in output)
     is_sparse = format is not None and not parse_format(format, len(shape)).is_dense
-    dtype = _computing_dtype([each for _, each in operands], out and out[1], dtype)
+    dtype = _computing_dtype([each for _, each in operands], out and as_dtype(out[1]), dtype)
     if out and is_sparse:
         raise TealError(f"out is a dense array, so the format cannot be {format}")
     if out and out[0] != shape:
@@ -90,7 +97,7 @@ def _kernel(
     for n, indices in enumerate(inputs):
         axes = zip(indices, shapes[n], strict=True)
         access = spell_access(f"operand{n}", [index if extents[index] == own else "0" for index, own in axes])
-        factors.append(access if operands[n][1] is dtype else f"{dtype}({access})")
+        factors.append(access if operands[n][1] == dtype.numpy else f"{dtype}({access})")
     times, total = (" and ", "any") if dtype is DType.BOOL else (" * ", "sum")
     body = times.join(factors)
     if summed := [index for index in extents if index not in output]:
@@ -99,8 +106,8 @@ def _kernel(
     return compile(f"{spell_access('result', output)} = {body}", formats=formats)
 
 
-def _computing_dtype(operands: Sequence[DType], out: DType | None, stated: DType | None) -> DType:
-    common = DType.from_numpy(np.result_type(*(each.numpy for each in operands)))
+def _computing_dtype(operands: Sequence[np.dtype[Any]], out: DType | None, stated: DType | None) -> DType:
+    common = DType.from_numpy(np.result_type(*operands))
     if stated and is_lower_kind(stated, common):
         raise TealError(f"the dtype {stated.numpy} cannot hold operands of {common.numpy}")
     dtype = stated or common

@@ -69,6 +69,18 @@ def test_a_scalar_is_a_number_and_an_access(A):
     assert s[0] == 57 and s.get_coordinates_and_values() == ([], 57)
 
 
+def test_a_scalars_value_stays_what_it_was(x):
+    s = pt.tensor(3)
+    old = s[0]
+    s[None] = 4
+    assert_array_equal(computed([3], x[i] * old), 3 * V)
+
+
+def test_unsigned_integers_stay_exact():
+    n = pt.from_array(np.array([2**63 + 1], np.uint64))
+    assert computed([1], n[i] + 1, dtype=pt.uint64).tolist() == [2**63 + 2]
+
+
 def test_complex_entries_are_kept():
     t, square = pt.tensor([2, 3], dtype=pt.complex64), pt.tensor([2, 3], dtype=pt.complex64)
     t.insert([1, 2], 1 + 2j)

@@ -1,5 +1,7 @@
 """Dtypes, formats, and tensors as containers."""
 
+import pickle
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -133,7 +135,7 @@ def test_scipy_matrices_go_in_and_out():
 
 def test_copies_are_independent():
     t = filled(M, pt.csr)
-    copies = t.copy(), t.T.T, t.to_dense(), pt.as_type(t, pt.float32)
+    copies = t.copy(), pickle.loads(pickle.dumps(t)), t.T.T, t.to_dense(), pt.as_type(t, pt.float32)
     t.insert([0, 0], 1)
     for each in copies:
         assert_array_equal(each.to_array(), M)
