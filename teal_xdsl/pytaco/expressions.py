@@ -74,7 +74,7 @@ class index_expression(Operators):
             return NotImplemented
         return operate(name, other, self) if reflected else operate(name, self, other)
 
-    __hash__ = object.__hash__
+    __hash__ = object.__hash__  # pyright: ignore[reportAssignmentType]
 
     def __neg__(self) -> Any:
         return operate("neg", self)
