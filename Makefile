@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint fuzz bench clean
+.PHONY: demo test lint fuzz bench docs clean
 
 demo: .venv/has-teal
 	$(BIN)/python examples/demo.py
@@ -21,6 +21,9 @@ fuzz: .venv/has-test
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+docs: .venv/has-teal
+	$(BIN)/python docs/make_reference.py
 
 clean:
 	rm -rf .venv build dist *.egg-info .hypothesis .pytest_cache .ruff_cache .import_linter_cache

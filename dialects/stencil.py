@@ -16,12 +16,15 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, prop_def, 
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
 
 from teal_xdsl.dialects import teal
-from teal_xdsl.dialects.syntax import expect
-from teal_xdsl.dialects.types import tensor_type_of
-from teal_xdsl.ir.builder import Builder
-from teal_xdsl.ir.rewriting import apply_patterns
+from teal_xdsl.plugin import Builder, apply_patterns, tensor_type_of
+
+
+def expect(holds: object, message: str) -> None:
+    if not holds:
+        raise VerifyException(message)
 
 
 @irdl_op_definition

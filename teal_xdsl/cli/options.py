@@ -37,7 +37,7 @@ def add_extension_options(parser: argparse.ArgumentParser) -> None:
 
 def _placement(side: Side) -> Callable[[str], Placement]:
     split = named(":", "PASS:EXTRA, such as teal-plan:my-pass")
-    return lambda text: Placement(side, *split(text))
+    return lambda text: Placement.of(side, *split(text))
 
 
 def extensions_of(options: argparse.Namespace) -> Extensions:

@@ -34,16 +34,22 @@ from teal_xdsl.dialects.types import array_type, memory_type, scalar_type, tenso
 
 @irdl_attr_definition
 class PositionType(ParametrizedAttribute, TypeAttribute):
+    """A node of a tensor's tree, which may be absent."""
+
     name = "sparse_tensor.position"
 
 
 @irdl_attr_definition
 class SpaceType(ParametrizedAttribute, TypeAttribute):
+    """A set of coordinates to visit, in order."""
+
     name = "sparse_tensor.space"
 
 
 @irdl_attr_definition
 class WorkspaceType(ParametrizedAttribute, TypeAttribute):
+    """Scratch memory in which entries of a result are gathered."""
+
     name = "sparse_tensor.workspace"
 
 

@@ -6,7 +6,7 @@ only one place, so each location is read as the first `"file":line:column` in it
 
 import re
 
-from xdsl.dialects.builtin import UNKNOWN_LOC, FileLineColLoc, IntAttr, LocationAttr, StringAttr
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, StringAttr, UnknownLoc
 
 _DEFINITION = re.compile(r"^(#[\w$.-]+) *= *loc(\(.*)$", re.MULTILINE)
 _PART = re.compile(r'"((?:[^"\\\n]|\\.)*)"(?::(\d{1,9})(?::(\d{1,9}))?)?|(#[\w$.-]+)')
@@ -28,7 +28,7 @@ class Locations:
                 )
                 return FileLineColLoc(StringAttr(name), IntAttr(int(place[2])), IntAttr(int(place[3] or 1)))
             text = self._aliases[place[4]] + text[place.end() :]
-        return UNKNOWN_LOC
+        return UnknownLoc()
 
 
 def _unescaped(escape: re.Match[bytes]) -> bytes:

@@ -99,7 +99,7 @@ def _run_file(file: PluginFile) -> ModuleType:
 def _importing(name: str) -> Generator[None]:
     try:
         yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise TealError(f"{name}: the plug-in failed to load\n{foreign_traceback(error)}") from None
 
 

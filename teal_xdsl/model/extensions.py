@@ -55,12 +55,13 @@ class Placement:
     side: Side
     anchor: str
     passes: str
-    digests: tuple[str, ...] = field(init=False)
+    digests: tuple[str, ...] = ()
     """Of the files that options name, as in `apply-pdl{pdl_file="rules.mlir"}`."""
 
-    def __post_init__(self) -> None:
-        values = re.findall(r'=\s*(?:"([^"]*)"|([^\s,{}]+))', self.passes)
-        object.__setattr__(self, "digests", tuple(_digest(quoted or bare) for quoted, bare in values))
+    @staticmethod
+    def of(side: Side, anchor: str, passes: str) -> "Placement":
+        values = re.findall(r'=\s*(?:"([^"]*)"|([^\s,{}]+))', passes)
+        return Placement(side, anchor, passes, tuple(_digest(quoted or bare) for quoted, bare in values))
 
     def __str__(self) -> str:
         return f"{self.passes} {self.side} {self.anchor}"

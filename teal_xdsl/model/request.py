@@ -41,7 +41,7 @@ class Request:
     is_ir: bool = False
     """Whether the source is MLIR, at any stage."""
     extensions: Extensions = field(default_factory=Extensions)
-    """Plug-ins and extra passes. Its `repr` changes whenever one of them does."""
+    """Plug-ins and extra passes. It changes whenever one of them does."""
 
     def __post_init__(self) -> None:
         if self.backend not in BACKENDS:

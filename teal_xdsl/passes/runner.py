@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.transforms import get_all_passes
 from xdsl.utils.arg_spec import parse_pipeline
@@ -38,10 +38,14 @@ def list_passes(plugins: Plugins) -> Iterator[str]:
             yield f"  {name:32} {'' if origin == 'xDSL' else _summary(factory())}".rstrip()
 
 
+def own_docstring(kind: type) -> str:
+    """Not one that is inherited, or that `dataclass` writes where there is none."""
+    text = vars(kind).get("__doc__") or ""
+    return "" if text.startswith(f"{kind.__name__}(") else inspect.cleandoc(text)
+
+
 def _summary(pass_type: type[ModulePass]) -> str:
-    text = pass_type.__doc__ or ""
-    if not text or text.startswith(f"{pass_type.__name__}("):  # what dataclass writes where there is none
-        text = getattr(inspect.getmodule(pass_type), "__doc__", None) or ""
+    text = own_docstring(pass_type) or getattr(inspect.getmodule(pass_type), "__doc__", None) or ""
     return text.strip().partition("\n")[0]
 
 
@@ -59,7 +63,7 @@ def parse_passes(pipelines: Iterable[str], plugins: Plugins) -> list[ModulePass]
             raise TealError(f"unknown pass {spec.name}; {hint}")
         try:
             passes.append(table[spec.name]().from_spec(spec))
-        except ValueError as error:
+        except Exception as error:  # a pass may check its options with any exception
             raise TealError(f"pass {spec}: {error}") from None
     return passes
 
@@ -89,8 +93,29 @@ def _verify(module: ModuleOp, last_pass: ModulePass) -> None:
     except Exception as error:
         culprit = next(filter(_is_broken, module.walk(region_first=True)), module)
         reason = str(error).strip().partition("\n\n")[0]
+    else:
+        bodies = (op.regions[0] for op in module.ops if op.name == "func.func")
+        culprit = next((op for body in bodies for op in _early_uses(body, set())), None)
+        reason = "an operand is defined after it, or out of its sight"
+    if culprit is not None:
         message = f"pass {last_pass.name} left IR that does not verify: {culprit.name}: {reason}"
-        raise TealError(_place_of(culprit) + message) from None
+        raise TealError(_place_of(culprit) + message)
+
+
+def _early_uses(region: Region, outer: set[SSAValue]) -> Iterator[Operation]:
+    """xDSL does not verify dominance. Between the blocks of one region, nor does this."""
+    defined = [
+        {*block.args, *(result for op in block.ops for result in op.results)} for block in region.blocks
+    ]
+    everywhere = outer.union(*defined)
+    for block, own in zip(region.blocks, defined, strict=True):
+        visible = (everywhere - own) | set(block.args)
+        for op in block.ops:
+            if not visible.issuperset(op.operands):
+                yield op
+            for inner in op.regions:
+                yield from _early_uses(inner, visible)
+            visible.update(op.results)
 
 
 def _is_broken(op: Operation) -> bool:

@@ -30,7 +30,7 @@ def _placements(side: Side, table: Any) -> list[Placement]:
         raise TealError(
             f"expected {side}={{'teal-plan': 'my-pass'}} or the like, but found {describe(table)}"
         )
-    return [Placement(side, anchor, passes) for anchor, passes in pairs]
+    return [Placement.of(side, anchor, passes) for anchor, passes in pairs]
 
 
 def extensions_state(extensions: Extensions) -> dict[str, Any]:
@@ -44,5 +44,5 @@ def extensions_state(extensions: Extensions) -> dict[str, Any]:
 
 def restore_extensions(state: Mapping[str, Any]) -> Extensions | None:
     files = tuple(PluginFile(*file) for file in state.get("plugins", ()))
-    placements = tuple(Placement(*each) for each in state.get("placements", ()))
+    placements = tuple(Placement.of(*each) for each in state.get("placements", ()))
     return Extensions(files, placements) if files or placements else None

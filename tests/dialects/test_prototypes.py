@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+import teal_xdsl as teal
 from tests.backend.harness import Program
 from tests.support.shell import run
 
@@ -34,3 +35,24 @@ def test_a_reciprocal_changes_no_bit_of_the_answer():
     y = np.empty_like(x)
     assert compiled("passes/reciprocal.py", "use-reciprocals", text).f(y, x) == 0
     assert y.tobytes() == (x / 8 / 3).tobytes()
+
+
+def test_the_laplacian_runs_from_its_file(scratch):
+    np.save("x.npy", x := np.random.default_rng(0).random((6, 11)))
+    options = "--load", ROOT / "dialects/stencil.py", "--before", "teal-plan:grid-to-teal"
+    run("teal", "run", ROOT / "dialects/laplacian.mlir", "arg0=x.npy", "-o", "y.npy", *options)
+    p = np.pad(x, 1)
+    np.testing.assert_allclose(
+        np.load("y.npy"), p[:-2, 1:-1] + p[2:, 1:-1] + p[1:-1, :-2] + p[1:-1, 2:] - 4 * x
+    )
+
+
+def test_merged_magnitudes_change_no_bit_of_the_answer():
+    a, b = np.random.default_rng(0).normal(size=(2, 50))
+    a[:3] = -0.0, -np.inf, -3e-322
+    source = "y(i) = abs(a(i)) * abs(b(i))"
+    kernel = teal.compile(
+        source, schedule="none", load=ROOT / "passes/magnitudes.mlir", before={"teal-plan": "magnitudes"}
+    )
+    assert kernel(a=a, b=b).tobytes() == (abs(a) * abs(b)).tobytes()
+    assert kernel.emit("mlir-scf", a=a, b=b).count("math.absf") == 1

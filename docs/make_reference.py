@@ -1,0 +1,81 @@
+"""Write reference.md from the docstrings of the ops and passes. Run it with `make docs`."""
+
+import dataclasses
+import inspect
+import re
+import textwrap
+from importlib import import_module
+from pathlib import Path
+
+from teal_xdsl.ir.context import OWN_DIALECTS
+from teal_xdsl.passes.pipelines import passes_to
+from teal_xdsl.passes.registry import PASSES
+from teal_xdsl.passes.runner import own_docstring
+
+PAGE = Path(__file__).with_name("reference.md")
+INTRODUCTION = """\
+# Reference: ops and passes
+
+`make docs` writes this page from the docstrings; edit those. [Stages](stages.md) shows the dialects at work.
+The ops and passes are TEAL's inner workings, and any release may change them.
+"""
+_CODE = re.compile(r"\s|%|[a-z_]+\.[a-z_.]+ |.*   becomes   ")
+
+
+def markdown(docstring):
+    """A paragraph that is indented, or that starts like an op, is an example."""
+    parts = []
+    for paragraph in re.split(r"\n\n+", docstring):
+        is_code = _CODE.match(paragraph)
+        parts.append(f"```text\n{textwrap.dedent(paragraph)}\n```" if is_code else paragraph)
+    return "\n\n".join(parts)
+
+
+def describe_dialect(name):
+    module = import_module(f"teal_xdsl.dialects.{name}")
+    dialect = getattr(module, OWN_DIALECTS[name])
+    ops = [op for op in dialect.operations if op.__module__.startswith("teal_xdsl.")]
+    attributes = [each for each in dialect.attributes if each.__module__.startswith("teal_xdsl.")]
+    yield f"## The {name} dialect"
+    yield markdown(inspect.getdoc(module))
+    for each in sorted([*ops, *attributes], key=lambda each: each.name):
+        yield f"### {each.name}"
+        yield markdown(own_docstring(each) or "As upstream defines it.")
+
+
+def describe_pass(name):
+    kind = PASSES[name]()
+    module = inspect.getmodule(kind)
+    is_alone = sum(inspect.getmodule(factory()) is module for factory in PASSES.values()) == 1
+    yield f"### {name}"
+    yield markdown((inspect.getdoc(module) if is_alone else None) or own_docstring(kind))
+    options = [
+        f"`{field.name.replace('_', '-')}`{_default(field)}"
+        for field in dataclasses.fields(kind)
+        if field.name != "intrinsics"
+    ]
+    if options:
+        yield f"Options: {', '.join(options)}."
+
+
+def _default(field):
+    if field.default in (None, (), dataclasses.MISSING):
+        return ""
+    return f" ({str(field.default).lower()})"
+
+
+def reference():
+    order = [each.name for each in passes_to("mlir-llvm")]
+    sections = {
+        "The pipeline's passes, in order": order,
+        "Other passes": [name for name in PASSES if name not in order],
+    }
+    parts = [INTRODUCTION.rstrip()]
+    for title, names in sections.items():
+        parts += [f"## {title}", *(part for name in dict.fromkeys(names) for part in describe_pass(name))]
+    parts += [part for name in OWN_DIALECTS for part in describe_dialect(name)]
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference(), encoding="utf-8")
