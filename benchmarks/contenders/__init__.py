@@ -12,11 +12,13 @@ from typing import Any
 from benchmarks.workloads import Case, Operands
 
 TEAL, TEAL_RAW, SCIPY = "TEAL", "TEAL raw", "SciPy/NumPy"
+SPARSIFIER = "MLIR"
 # The module, and the distributions that it needs.
 PEERS = {
     SCIPY: ("with_scipy", "scipy", "numpy"),
     "MKL": ("with_mkl", "mkl"),
     "GraphBLAS": ("with_graphblas", "suitesparse-graphblas", "python-graphblas"),
+    SPARSIFIER: ("with_sparsifier",),
 }
 
 
@@ -37,6 +39,10 @@ Ways = Iterator[Way]
 
 def versions(peer: str) -> str | None:
     """None if the peer is not installed."""
+    if peer == SPARSIFIER:
+        from teal_xdsl.backend import upstream
+
+        return f"MLIR {upstream.VERSION}" if upstream.is_installed() else None
     try:
         return ", ".join(f"{name} {metadata.version(name)}" for name in PEERS[peer][1:])
     except metadata.PackageNotFoundError:

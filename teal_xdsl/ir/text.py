@@ -10,6 +10,7 @@ from typing import Any
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
     UNKNOWN_LOC,
+    AnyFloat,
     FileLineColLoc,
     IntAttr,
     IntegerAttr,
@@ -87,6 +88,13 @@ class _LocatingParser(Parser):
                 self._consume_token()
                 return text
         return super().parse_optional_str_literal()
+
+    class _TensorLiteralElement(Parser._TensorLiteralElement):  # pyright: ignore[reportPrivateUsage, reportIncompatibleVariableOverride]
+        def to_type(self, parser: Any, type: Any) -> Any:
+            """xDSL prints an infinity or NaN in a vector as its bits, and reads them back as a number."""
+            if isa(type, AnyFloat) and self.span.text.startswith("0x") and isinstance(self.value, int):
+                return type.unpack(self.value.to_bytes(type.compile_time_size, "little"), 1)[0]
+            return super().to_type(parser, type)
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
         if name.startswith("llvm.intr.") and not self.ctx.get_optional_op(name):

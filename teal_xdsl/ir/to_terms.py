@@ -16,7 +16,7 @@ from teal_xdsl.model.schedule import parse_schedule
 from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE, Parameter, Signature
 from teal_xdsl.model.terms import Index, Program, Statement, Subscript, Term, Variable, fresh_name
 
-_FORMULAS: dict[type[Operation], str] = {
+FORMULAS: dict[type[Operation], str] = {
     arith.AddiOp: "add",
     arith.SubiOp: "sub",
     arith.MuliOp: "mul",
@@ -119,8 +119,8 @@ class _Reader:
             return self.given[value]
         if isinstance(op, teal.ExtentOp) and op.tensor in self.variables:
             return self.variables[op.tensor].shape[op.dimension.data]
-        if isinstance(op, Operation) and type(op) in _FORMULAS:
-            return Formula(_FORMULAS[type(op)], *map(self.extent, op.operands))
+        if isinstance(op, Operation) and type(op) in FORMULAS:
+            return Formula(FORMULAS[type(op)], *map(self.extent, op.operands))
         raise error_at(self.function, "expected extents that are made of constants and of teal.extent")
 
     def subscript(self, value: SSAValue) -> Subscript:

@@ -16,6 +16,7 @@ from teal_xdsl.passes.down.scf_to_cf import ConvertScfToCf
 from teal_xdsl.passes.down.to_llvm import ConvertToLLVM
 from teal_xdsl.passes.find_support import FindSupport
 from teal_xdsl.passes.hoist import HoistInvariants
+from teal_xdsl.passes.linalg import LinalgToTeal
 from teal_xdsl.passes.loop_to_affine import LoopToAffine
 from teal_xdsl.passes.lower_checks import LowerChecks
 from teal_xdsl.passes.operators import LowerOperators
@@ -41,6 +42,7 @@ def passes_to(
 ) -> Sequence[ModulePass]:
     to_affine = [
         # teal: what to compute
+        LinalgToTeal(),
         PlanProgram(cpu, threads, intrinsics=tuple(intrinsics)),
         FindSupport(),
         # loop: in what order

@@ -1,0 +1,1 @@
+"""Transforms of affine loops under upstream MLIR's names, and the dependence analysis that guards them."""
