@@ -14,7 +14,7 @@ from benchmarks.report import Table, number, with_progress
 from benchmarks.worker import Worker, WorkerError
 from benchmarks.workloads import Case, size_in_bytes
 
-_PEAK_RESET = Path("/proc/self/clear_refs")
+PEAK_RESET = Path("/proc/self/clear_refs")
 
 
 def run(track: Track, options: Options) -> Iterator[Table]:
@@ -24,7 +24,7 @@ def run(track: Track, options: Options) -> Iterator[Table]:
     # Each case needs a new process, so a kernel runs on its last input alone, which is R-MAT by default.
     last_cases = {case.workload.name: case for case in options.cases}
     cases = [case for case in last_cases.values() if case.workload.group in ("sparse", "graph")]
-    if not _PEAK_RESET.exists():
+    if not PEAK_RESET.exists():
         table.notes, cases = ["Left out: it needs Linux."], []
     for case in with_progress(cases, "memory"):
         try:
@@ -50,21 +50,21 @@ def _measure(case: Case, schedule: str | None) -> tuple[int, int, int]:
     kernel = teal.compile(case.workload.program, schedule=schedule)
     with_teal.load_compiler()
     kernel.emit("asm", **tensors)
-    _release_free_memory()
-    before = _status("VmRSS")
+    release_free_memory()
+    before = status("VmRSS")
     kernel(**tensors)
-    _release_free_memory()
-    _PEAK_RESET.write_text("5")
+    release_free_memory()
+    PEAK_RESET.write_text("5")
     result = kernel(**tensors)
-    growth = max(0, _status("VmHWM") - before)
+    growth = max(0, status("VmHWM") - before)
     return sum(map(size_in_bytes, operands.values())), size_in_bytes(with_teal.export(result)), growth
 
 
-def _release_free_memory() -> None:
+def release_free_memory() -> None:
     gc.collect()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
 
 
-def _status(name: str) -> int:
+def status(name: str) -> int:
     return 1024 * int(re.findall(rf"{name}:\s*(\d+) kB", Path("/proc/self/status").read_text())[0])

@@ -122,7 +122,7 @@ def _picture(patterns: list[Pattern], title: str, kind: str) -> bytes:
             axis.set_label_text(f"dimension {dimension}")
             axis.set_visible(dimension is not None)
         if most > 1:
-            label = "entries in a cell of {:,} x {:,}".format(*pattern.cell)
+            label = "entries per\n{:,} x {:,}".format(*pattern.cell)
             ticks = np.unique(np.geomspace(1, most, 5).round())
             figure.colorbar(image, label=label, ticks=ticks, format="{x:,.0f}").minorticks_off()
     content = BytesIO()

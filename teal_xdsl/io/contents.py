@@ -25,7 +25,7 @@ class Hints:
     @property
     def value_type(self) -> DType:
         """How to parse numbers whose type the file does not say. Integers above 2^53 need their own."""
-        return self.dtype if self.dtype in (DType.I64, DType.U64) else DType.F64
+        return self.dtype if self.dtype and self.dtype in (DType.I64, DType.U64) else DType.F64
 
 
 @dataclass(frozen=True)

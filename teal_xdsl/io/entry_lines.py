@@ -8,6 +8,7 @@ run of whole lines can be read on its own.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -56,12 +57,10 @@ def read_entry_lines(source: Source, blocks: Iterable[Block], layout: Layout) ->
     remaining, size = (block for block in blocks if block.content), 0
     for block in remaining:
         size += len(block.content)
-        if size < WORTH_COMPILING:
+        if max(size, source.size) < WORTH_COMPILING:
             collector.add(*careful.read_block(block))
             continue
-        scan = partial(_scan, shared_scanner(), layout)
-        collector.add(*scan(block).finish(careful))
-        for scanned in map_in_order(scan, remaining):
+        for scanned in map_in_order(partial(_scan, shared_scanner(), layout), chain([block], remaining)):
             collector.add(*scanned.finish(careful))
     return collector.finish()
 
@@ -80,7 +79,8 @@ class _Scanned:
             return careful.read_block(block)
         if (declined := np.flatnonzero(lines < 0)).size:
             lines[declined] = ~lines[declined]
-            text, places = careful.split(block), lines[declined].tolist()
+            text = careful.split(block)
+            places: list[int] = lines[declined].tolist()
             patches, found = careful.read_lines((block.first_line + n, text[n]) for n in places)
             if len(found) != len(places):  # some hold only unusual blanks
                 return careful.read_block(block)

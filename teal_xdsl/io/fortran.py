@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal
 
 from teal_xdsl.io.numbers import parse_integer, parse_real
 from teal_xdsl.io.text import quoted
@@ -14,7 +13,6 @@ _FORMAT = re.compile(
     rb"\((?P<repeat>[1-9]\d{0,5})?\(?(?:(?P<gap>\d{1,2})X,?)?(?P<letter>E[SN]?|[IDFG])(?P<width>[1-9]\d{0,2})"
     rb"(?:\.(?P<decimals>\d{1,2})(?:E\d)?)?(?:,(?P<late_gap>\d{1,2})X)?\)?\)"
 )
-_WITHOUT_POINT = re.compile(rb"([-+]?\d+)(?:[EDQ]|(?=[-+]))([-+]?\d{1,4})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -23,7 +21,7 @@ class FortranFormat:
     width: int
     is_integer: bool
     decimals: int
-    """The digits after the point of a number that is written without one."""
+    """The digits after a point that is left out. Only F implies one: under E, a bare 5 comes from C."""
     scale: int
     """The power of ten by which a number without an exponent was multiplied."""
 
@@ -35,7 +33,7 @@ class FortranFormat:
         if not match:
             raise ValueError(f"expected a Fortran format such as (10I8) or (4E20.12), found {quoted(text)}")
         width = sum(int(match[part] or 0) for part in ("gap", "width", "late_gap"))
-        repeat, decimals = int(match["repeat"] or 1), int(match["decimals"] or 0)
+        repeat, decimals = int(match["repeat"] or 1), int(match["decimals"] or 0) * (match["letter"] == b"F")
         return FortranFormat(repeat, width, match["letter"] == b"I", decimals, int(scale[1]) if scale else 0)
 
     def numbers(self, line: bytes, count: int) -> Sequence[int | float]:
@@ -48,7 +46,7 @@ class FortranFormat:
         return list(map(self._real, fields))
 
     def _fields(self, line: bytes, count: int) -> list[bytes]:
-        if len(fields := line.split()) == count:
+        if len(fields := line.split()) == count and max(map(len, fields)) <= self.width:
             return fields
         # SciPy writes reals one column narrower than it declares.
         width = self.width - (not self.is_integer and len(line) == count * (self.width - 1))
@@ -61,10 +59,8 @@ class FortranFormat:
 
     def _real(self, field: bytes) -> float:
         field = re.sub(rb"(?<=[EDed]) ", b"+", field)  # old compilers write 1.5E 02
-        if match := _WITHOUT_POINT.fullmatch(field):
-            return float(b"%be%d" % (match[1], int(match[2]) - self.decimals))
         value = parse_real(field)
         if re.fullmatch(rb"[-+]?[0-9.]+", field):
             shift = self.scale + (0 if b"." in field else self.decimals)
-            return float(Decimal(f"{field.decode()}e{-shift}"))
+            return float(b"%be%d" % (field, -shift))
         return value

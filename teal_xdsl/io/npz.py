@@ -31,7 +31,7 @@ def read(source: Source, hints: Hints) -> Contents:
         if len(members) != 1:
             found = ", ".join(map(repr, list(members)[:8])) or "nothing"
             raise source.error(f"expected a sparse matrix or one array in the archive, found {found}")
-        return parse_array(*members.values())
+        return parse_array(members.popitem()[1])
 
     def member(name: str) -> Array:
         if name not in members:

@@ -19,10 +19,12 @@ class ProgressBar:
 
     def show(self, fraction: float | None, size: int) -> None:
         """`size` is the bytes so far. A pipe has no `fraction`."""
+        self.report(fraction, f"{size / 1e6:,.0f} MB")
+
+    def report(self, fraction: float | None, state: str) -> None:
         if monotonic() < self._due:
             return
         self._due = monotonic() + _INTERVAL
-        state = f"{size / 1e6:,.0f} MB"
         if fraction is not None:
             state = f"[{'#' * round(fraction * _CELLS):{_CELLS}}] {fraction:4.0%} {state}"
         # A line that wraps cannot be drawn over.

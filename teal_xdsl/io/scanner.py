@@ -38,7 +38,9 @@ class Scanner:
         assert block.content.endswith(b"\n"), "the newline stops every loop"
         count, lines = np.zeros(1, np.int64), np.empty(block.line_count, np.int32)
         table = np.empty((integers + reals, block.line_count), np.int64)
-        text, classes = (np.frombuffer(each, np.uint8) for each in (block.content, _classes(comments)))
+        text, classes = (
+            np.frombuffer(each, np.uint8) for each in (block.content.ljust(8, b"\n"), _classes(comments))
+        )
         self._function.call(count, table, lines, text, classes, self._powers, np.int64(integers))
         return table[:, : count[0]], lines[: count[0]]
 

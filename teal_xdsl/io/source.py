@@ -50,7 +50,8 @@ class Source:
     def __init__(self, path: Path, file: BufferedIOBase, stream: BufferedIOBase, bar: ProgressBar) -> None:
         """`stream` is the file, or unpacks it."""
         self.path, self._file, self._stream, self._bar = path, file, stream, bar
-        self._size = os.fstat(file.fileno()).st_size if file.seekable() else 0
+        self.size = os.fstat(file.fileno()).st_size if file.seekable() else 0
+        """Of the file as it is stored; 0 for a pipe."""
         self.head = self._read(2**16)
         """The start of the content, by which its kind is recognized."""
 
@@ -73,10 +74,10 @@ class Source:
 
     def fraction_read(self) -> float | None:
         """None for a pipe."""
-        return min(self._file.tell() / self._size, 1) if self._size else None
+        return min(self._file.tell() / self.size, 1) if self.size else None
 
     def limit_expansion(self, unpacked: int) -> None:
-        if unpacked > max(ALWAYS_UNPACKED, MAX_EXPANSION * self._size):
+        if unpacked > max(ALWAYS_UNPACKED, MAX_EXPANSION * self.size):
             limit = f"{ALWAYS_UNPACKED >> 20} MiB and {MAX_EXPANSION} times its size"
             raise self.error(f"the file unpacks to more than the limit of {limit}; unpack it first")
 

@@ -4,15 +4,14 @@
 
 Each line of `text` that is neither blank nor a comment becomes a column of `table`: `integers` integers, then
 the bits of as many reals as there is room for. `lines` takes the line's number from 0, or its complement if
-the line holds anything unusual, which the caller must then read itself. The text ends with a newline, and no
-loop passes one, so nothing is read out of bounds.
+the line holds anything unusual, which the caller must then read itself. The text has eight bytes or more and
+ends with a newline, which no loop passes, so nothing is read out of bounds.
 
 Reals are rounded correctly, by the method of Eisel and Lemire: the digits are multiplied by the leading 128
 bits of the power of ten, and a product too near the midpoint of two floats counts as unusual.
 """
 
-from collections.abc import Callable, Generator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from xdsl.dialects import func, math
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerType, MemRefType, ModuleOp, UnitAttr, i1, i8, i32, i64
@@ -24,8 +23,8 @@ from teal_xdsl.ir.builder import INDEX, Builder, Operand
 from teal_xdsl.model.decimal_text import POWERS, CharacterClass
 
 _I128 = IntegerType(128)
-_ROOM_FOR_A_DIGIT = 10**18
-_WORDS = {b"inf": 0x7FF << 52, b"nan": 0xFFF << 51}
+_MAX_DIGITS = 19
+_NAMED = {b"inf": 0x7FF << 52, b"nan": 0xFFF << 51}
 
 
 def build_decimal_scanner(name: str) -> ModuleOp:
@@ -45,7 +44,7 @@ def build_decimal_scanner(name: str) -> ModuleOp:
             entry = build.load(entries)
             build.store(1, cursor.is_plain)
             with build.loop(0, integers) as field:
-                build.store(_integer(cursor), table, field, entry)
+                build.store(_integer(cursor, powers), table, field, entry)
                 cursor.end_field()
             with build.loop(integers, build.length(table)) as field:
                 build.store(_real(cursor, powers), table, field, entry)
@@ -74,11 +73,26 @@ class _Cursor:
     def place(self) -> SSAValue:
         return self.build.load(self._place)
 
-    def byte(self, ahead: int = 0) -> SSAValue:
-        build, place = self.build, self.place
-        if ahead:
-            place = build.min(build.add(place, ahead), build.sub(build.length(self._text), 1))
-        return build.value(arith.ExtUIOp(build.load(self._text, place), i64))
+    def byte(self, place: SSAValue | None = None) -> SSAValue:
+        return self.build.value(arith.ExtUIOp(self.build.load(self._text, place or self.place), i64))
+
+    def word(self) -> SSAValue:
+        """The next eight bytes, the first one lowest, with zeros past the end. LLVM makes it one load."""
+        build = self.build
+        start = build.min(self.place, build.sub(build.length(self._text), 8))
+        word = self.byte(start)
+        for n in range(1, 8):
+            word = self.bitwise(
+                arith.OrIOp, word, self.bitwise(arith.ShLIOp, self.byte(build.add(start, n)), 8 * n)
+            )
+        return self.bitwise(
+            arith.ShRUIOp, word, build.index_cast(build.mul(build.sub(self.place, start), 8), i64)
+        )
+
+    def bitwise(
+        self, kind: type[arith.SignlessIntegerBinaryOperation], left: SSAValue, right: Operand
+    ) -> SSAValue:
+        return self.build.value(kind(left, self.build.operand(right, left.type)))
 
     def sees(self, character: str) -> SSAValue:
         return self.build.compare("eq", self.byte(), ord(character))
@@ -111,26 +125,53 @@ class _Cursor:
         self.advance(self.build.select(self.build.any(is_negative, self.sees("+")), 1, 0))
         return is_negative
 
-    @contextmanager
-    def each_digit(self) -> Generator[SSAValue]:
-        with self.build.repeat() as go_on_if:
-            go_on_if(self.build.compare("ult", self.build.sub(self.byte(), ord("0")), 10))
-            yield self.build.sub(self.byte(), ord("0"))
-            self.advance()
+
+def _bytes_of(byte: int) -> int:
+    return int.from_bytes(bytes([byte] * 8))
 
 
-def _append(build: Builder, digit: SSAValue, number: SSAValue) -> None:
-    build.store(build.add(build.mul(build.load(number), 10), digit), number)
+def _digits(cursor: _Cursor, powers: SSAValue, number: SSAValue) -> SSAValue:
+    """Append a run of digits to a variable, eight at a time, and count them. The number may wrap."""
+    build, start = cursor.build, cursor.place
+    with build.repeat() as go_on_if:
+        word = cursor.bitwise(arith.XOrIOp, cursor.word(), _bytes_of(ord("0")))
+        above_nine = cursor.bitwise(arith.OrIOp, build.add(word, _bytes_of(0x80 - 10)), word)
+        others = cursor.bitwise(arith.AndIOp, above_nine, _bytes_of(0x80))
+        count = build.div(build.value(math.CountTrailingZerosOp(others)), 8)
+        for _ in range(2):  # a shift by all 64 bits at once is undefined
+            word = cursor.bitwise(arith.ShLIOp, word, build.sub(32, build.mul(count, 4)))
+        # Each step joins neighbours: into numbers of two digits, of four, and of eight.
+        for size, mask in ((1, 0x00FF00FF00FF00FF), (2, 0x0000FFFF0000FFFF), (4, 0xFFFFFFFF)):
+            joined = build.add(build.mul(word, 10**size), cursor.bitwise(arith.ShRUIOp, word, 8 * size))
+            word = cursor.bitwise(arith.AndIOp, joined, mask)
+        row = build.index_cast(build.sub(count, POWERS.start))
+        power = cursor.bitwise(
+            arith.ShRUIOp, build.load(powers, row, 0), build.sub(63, build.load(powers, row, 2))
+        )
+        build.store(build.add(build.mul(build.load(number), power), word), number)
+        cursor.advance(build.index_cast(count))
+        go_on_if(build.compare("eq", count, 8))
+    return build.index_cast(build.sub(cursor.place, start), i64)
 
 
-def _integer(cursor: _Cursor) -> SSAValue:
+def _integer(cursor: _Cursor, powers: SSAValue) -> SSAValue:
     build = cursor.build
-    is_negative, start = cursor.take_sign(), cursor.place
-    number = build.variable(build.constant(0, i64))
-    with cursor.each_digit() as digit:
-        _append(build, digit, number)
-    cursor.require(build.compare("ult", build.sub(cursor.place, build.add(start, 1)), 18))
+    is_negative, number = cursor.take_sign(), build.variable(build.constant(0, i64))
+    cursor.require(build.compare("ult", build.sub(_digits(cursor, powers, number), 1), _MAX_DIGITS - 1))
     return build.select(is_negative, build.sub(0, build.load(number)), build.load(number))
+
+
+def _keep_leading_digits(cursor: _Cursor, start: SSAValue, digits: SSAValue, dropped: SSAValue) -> None:
+    """Read the digits from `start` again, for a number with too many of them."""
+    build = cursor.build
+    build.store(0, digits)
+    with build.loop(start, cursor.place) as place:
+        digit = build.sub(cursor.byte(place), ord("0"))
+        with build.when(build.compare("ult", digit, 10)):
+            old = build.load(digits)
+            is_full = build.compare("uge", old, 10 ** (_MAX_DIGITS - 1))
+            build.store(build.select(is_full, old, build.add(build.mul(old, 10), digit)), digits)
+            build.store(build.add(build.load(dropped), build.value(arith.ExtUIOp(is_full, i64))), dropped)
 
 
 def _real(cursor: _Cursor, powers: SSAValue) -> SSAValue:
@@ -138,21 +179,14 @@ def _real(cursor: _Cursor, powers: SSAValue) -> SSAValue:
     is_negative, start = cursor.take_sign(), cursor.place
     digits, dropped, exponent = (build.variable(build.constant(0, i64)) for _ in range(3))
 
-    def take_digits() -> SSAValue:
-        first = cursor.place
-        with cursor.each_digit() as digit:
-            is_full = build.compare("uge", build.load(digits), _ROOM_FOR_A_DIGIT)
-            with build.when(is_full):
-                build.store(build.add(build.load(dropped), 1), dropped)
-            with build.when(build.negate(is_full)):
-                _append(build, digit, digits)
-        return build.index_cast(build.sub(cursor.place, first), i64)
-
     def number() -> SSAValue:
-        cursor.require(build.compare("ne", build.sub(whole, build.load(exponent)), 0))
+        count = build.sub(whole, build.load(exponent))
+        cursor.require(build.compare("ne", count, 0))
+        with build.when(build.compare("ugt", count, _MAX_DIGITS)):
+            _keep_leading_digits(cursor, start, digits, dropped)
         with build.when(cursor.is_at(CharacterClass.EXPONENT)):
             cursor.advance()
-            build.store(build.add(build.load(exponent), _integer(cursor)), exponent)
+            build.store(build.add(build.load(exponent), _integer(cursor, powers)), exponent)
         significand, lost = build.load(digits), build.load(dropped)
         scale = build.add(build.load(exponent), lost)
         return build.choose(
@@ -161,22 +195,20 @@ def _real(cursor: _Cursor, powers: SSAValue) -> SSAValue:
             lambda: _nearest_float(cursor, powers, significand, scale, build.compare("ne", lost, 0)),
         )
 
-    whole = take_digits()
+    whole = _digits(cursor, powers, digits)
     with build.when(cursor.sees(".")):
         cursor.advance()
-        build.store(build.sub(0, take_digits()), exponent)
-    magnitude = build.choose(build.compare("eq", cursor.place, start), lambda: _word(cursor), number)
+        build.store(build.sub(0, _digits(cursor, powers, digits)), exponent)
+    magnitude = build.choose(build.compare("eq", cursor.place, start), lambda: _named_value(cursor), number)
     return build.select(is_negative, build.add(magnitude, 2**63), magnitude)
 
 
-def _word(cursor: _Cursor) -> SSAValue:
+def _named_value(cursor: _Cursor) -> SSAValue:
     build = cursor.build
-    letters = bits = build.constant(0, i64)
-    for ahead in range(3):
-        lower_case = build.value(arith.OrIOp(cursor.byte(ahead), build.constant(0x20, i64)))
-        letters = build.add(build.mul(letters, 256), lower_case)
-    for word, value in _WORDS.items():
-        bits = build.select(build.compare("eq", letters, int.from_bytes(word)), value, bits)
+    lower_case = cursor.bitwise(arith.OrIOp, cursor.word(), _bytes_of(0x20))
+    letters, bits = cursor.bitwise(arith.AndIOp, lower_case, 0xFFFFFF), build.constant(0, i64)
+    for name, value in _NAMED.items():
+        bits = build.select(build.compare("eq", letters, int.from_bytes(name, "little")), value, bits)
     is_known = build.compare("ne", bits, 0)
     cursor.require(is_known)
     cursor.advance(build.select(is_known, 3, 0))
@@ -193,7 +225,7 @@ def _nearest_float(
         return build.value(arith.ExtUIOp(value, _I128))
 
     def above(value: SSAValue, bits: int) -> SSAValue:
-        return build.value(arith.ShRUIOp(value, build.constant(bits, value.type)))
+        return cursor.bitwise(arith.ShRUIOp, value, bits)
 
     def narrow(value: SSAValue) -> SSAValue:
         return build.value(arith.TruncIOp(value, i64))

@@ -9,7 +9,7 @@ Outcome = TypeVar("Outcome")
 
 _MAX_THREADS = 8
 """Each holds a piece of the work in memory, and more would wait for the one that hands it out."""
-_SLICE = 2**17
+_SLICE = 2**16
 
 
 def map_in_order(function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
@@ -35,4 +35,4 @@ def map_in_order(function: Callable[[Item], Outcome], items: Iterable[Item]) -> 
 def map_slices(function: Callable[[slice], Outcome], length: int) -> list[Outcome]:
     """Call a function on slices that cover a length, each short enough for the processor's cache."""
     slices = [slice(start, min(start + _SLICE, length)) for start in range(0, length, _SLICE)]
-    return list((map_in_order if len(slices) > 4 else map)(function, slices))
+    return list((map_in_order if len(slices) > 8 else map)(function, slices))

@@ -1,6 +1,8 @@
 """Sort entries by their coordinates, in little more memory than they take."""
 
 from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -22,44 +24,64 @@ def is_sorted(keys: Sequence[Array]) -> bool:
 
 
 def sort_columns(columns: list[Array]) -> None:
-    """By all columns but the last, and stably. Each is replaced in turn, so that the old one can be freed."""
-    order = _sorting_order(columns[:-1])
-    for n in range(len(columns)):
-        columns[n] = _gather(columns[n], order)
+    """By all columns but the last, and stably. Each is replaced in turn, so that the old one can be freed.
+
+    `sort` is several times faster than `argsort`, so it sorts one word for each entry: the leading bits of
+    its keys, and then its place. A key that fits in the word is read back from it, which saves a gather.
+    """
+    place_bits = (len(columns[0]) - 1).bit_length()
+    widths = [int(key.max()).bit_length() for key in columns[:-1]]
+    shifts = [64 - used for used in accumulate(widths)]
+    whole = sum(shift >= place_bits for shift in shifts)
+    words = _words(columns[: min(whole + 1, len(widths))], shifts, place_bits)
+    columns[:whole] = [np.empty(0, key.dtype) for key in columns[:whole]]
+    words.sort()
+    if whole < len(widths):
+        tied = _tied(words, place_bits)
+        places = _field(words[tied], 0, place_bits)
+        rest = (key[places] for key in reversed(columns[whole:-1]))
+        words[tied] = words[tied[np.lexsort([*rest, words[tied] >> place_bits])]]
+    for n in reversed(range(len(columns))):
+        if n < whole:
+            columns[n] = _extract(words, shifts[n], widths[n], columns[n].dtype)
+        else:
+            columns[n] = _gather(np.ascontiguousarray(columns[n]), words, place_bits)
 
 
-def _gather(column: Array, order: Array) -> Array:
-    column, result = np.ascontiguousarray(column), np.empty(len(order), column.dtype)
-    map_slices(lambda part: column.take(order[part], out=result[part], mode="clip"), len(order))
+def _words(keys: list[Array], shifts: list[int], place_bits: int) -> Array:
+    words = np.empty(len(keys[0]), np.uint64)
+
+    def fill(part: slice) -> None:
+        words[part] = np.arange(part.start, part.stop, dtype=np.uint64)
+        for key, shift in zip(keys, shifts, strict=False):
+            bits = key[part].astype(np.uint64)
+            if shift < place_bits:
+                bits >>= place_bits - shift
+            bits <<= max(shift, place_bits)
+            words[part] |= bits
+
+    map_slices(fill, len(words))
+    return words
+
+
+def _field(words: Array, shift: int, width: int) -> Array:
+    return ((words >> shift if shift else words) & (2**width - 1)).view(np.int64)
+
+
+def _extract(words: Array, shift: int, width: int, dtype: np.dtype[Any]) -> Array:
+    result = np.empty(len(words), dtype)
+    map_slices(lambda part: np.copyto(result[part], _field(words[part], shift, width), "unsafe"), len(words))
     return result
 
 
-def _sorting_order(keys: Sequence[Array]) -> Array:
-    """`sort` is several times faster than `argsort`, so it sorts words of leading key bits and a place."""
-    count = len(keys[0])
-    place_bits = (count - 1).bit_length()
-    widths = [int(key.max()).bit_length() for key in keys]
-    words = np.empty(count, np.uint64)
+def _gather(column: Array, words: Array, place_bits: int) -> Array:
+    result = np.empty_like(column)
 
-    def make_words(part: slice) -> None:
-        word, room = np.arange(part.start, part.stop, dtype=np.uint64), 64
-        for key, width in zip(keys, widths, strict=True):
-            if kept := min(width, room - place_bits):
-                room -= kept
-                bits = key[part].astype(np.uint64)
-                bits >>= width - kept
-                bits <<= room
-                word |= bits
-        words[part] = word
+    def fill(part: slice) -> None:
+        column.take(_field(words[part], 0, place_bits), out=result[part], mode="clip")
 
-    map_slices(make_words, count)
-    words.sort()
-    tied = _tied(words, place_bits) if sum(widths) + place_bits > 64 else np.empty(0, np.intp)
-    words &= 2**place_bits - 1
-    order = words.astype(np.uint32) if place_bits <= 32 else words.view(np.int64)
-    entries = order[tied]
-    order[tied] = entries[np.lexsort([key[entries] for key in reversed(keys)])]
-    return order
+    map_slices(fill, len(words))
+    return result
 
 
 def _tied(words: Array, place_bits: int) -> Array:

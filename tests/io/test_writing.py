@@ -1,4 +1,5 @@
 import gzip
+import itertools
 import os
 import stat
 import threading
@@ -30,7 +31,7 @@ def all_stored(array):
 @pytest.mark.parametrize("dtype", AWKWARD)
 @pytest.mark.parametrize("shape", [(6,), (2, 3), (6, 1), (3, 1, 2)])
 @pytest.mark.parametrize("store", [np.asarray, all_stored])
-@pytest.mark.parametrize("name", ["t.mtx", "t.npy"])
+@pytest.mark.parametrize("name", ["t.mtx", "t.npy", "t.npz"])
 def test_writing_keeps_every_bit_and_the_shape(dtype, shape, store, name):
     array = AWKWARD[dtype].reshape(shape)
     teal.write(name, store(array))
@@ -39,8 +40,45 @@ def test_writing_keeps_every_bit_and_the_shape(dtype, shape, store, name):
     assert found.tobytes() == array.astype(found.dtype).tobytes()
 
 
+@pytest.mark.parametrize(
+    ("name", "shapes", "dtypes"),
+    [
+        ("t.tns", [(6,), (2, 3), (3, 1, 2)], ["f64", "f32", "i64", "u64", "bool"]),
+        ("t.rb", [(2, 3), (6, 1)], ["f64", "f32", "c128", "i64", "bool"]),
+        ("t.csv", [(6,), (2, 3), (6, 1), (1, 6)], ["f64", "f32", "i64", "u64", "bool"]),
+        ("t.tsv", [(2, 3)], ["f64", "i64"]),
+    ],
+)
+def test_a_narrower_kind_of_file_keeps_every_bit_of_what_it_can_hold(name, shapes, dtypes):
+    for shape, dtype in itertools.product(shapes, dtypes):
+        array = AWKWARD[dtype].reshape(shape)
+        teal.write(name, array if name.endswith("sv") else all_stored(array))
+        found = teal.read(name, dtype=array.dtype).to_numpy()
+        assert (found.shape, found.tobytes()) == (shape, array.tobytes())
+
+
+@pytest.mark.parametrize(
+    ("name", "tensor", "message"),
+    [
+        ("t.tns", [1j], "complex"),
+        ("t.csv", [1j], "complex"),
+        ("t.rb", [1], "only matrices"),
+        ("t.rb", np.array([[2**63]], np.uint64), "integer"),
+        ("t.edges", [[1]], "to write"),
+        *(
+            (name, teal.from_coo([[0], [0]], [1], (2, 2), fill=3), "fill 3")
+            for name in ("t.tns", "t.rb", "t.npz")
+        ),
+    ],
+)
+def test_what_a_kind_of_file_cannot_hold_is_refused(name, tensor, message):
+    with pytest.raises(teal.TealError, match=f"^{name}: .*{message}"):
+        teal.write(name, tensor)
+    assert os.listdir() == []
+
+
 @pytest.mark.parametrize("array", [np.array(2.5), np.zeros((0, 3)), np.zeros(0)])
-@pytest.mark.parametrize("name", ["t.mtx", "t.npy"])
+@pytest.mark.parametrize("name", ["t.mtx", "t.tns", "t.npy", "t.npz"])
 def test_scalars_and_empty_tensors_come_back(array, name):
     teal.write(name, array)
     assert np.array_equal(teal.read(name).to_numpy(), array)
