@@ -116,7 +116,7 @@ class Compilation:
             case "asm":
                 from teal_xdsl.backend.target import target_for
 
-                backend = _backend(request)
+                backend = backend_for(request)
                 return backend.make_assembly(
                     _linked(self.module_at("mlir"), request), target_for(request.cpu)
                 )
@@ -127,6 +127,18 @@ class Compilation:
     @compiling()
     def object_code(self) -> bytes:
         return object_code(self.module_at("mlir"), self.request)
+
+    @compiling()
+    def cached_object_code(self) -> bytes:
+        """Operands of other sizes often get the same plan, and planning is a small part of compiling."""
+        from teal_xdsl.backend.disk_cache import cached
+        from teal_xdsl.ir.text import print_module
+
+        request, module = self.request, self.module_at("mlir")
+        if not request.extensions.placements:  # A placed pass must see the stage that it was placed at.
+            pipeline_for(request).plan(module)
+        key = ("plan", print_module(module), replace(request, statistics={}))
+        return cached(key, lambda: object_code(module, request))
 
     @compiling()
     def explain(self) -> str:
@@ -155,7 +167,7 @@ def object_code(module: ModuleOp, request: Request) -> bytes:
     """An object file from a module at any stage, which is lowered in place."""
     from teal_xdsl.backend.target import target_for
 
-    return _backend(request).make_object(_linked(module, request), target_for(request.cpu))
+    return backend_for(request).make_object(_linked(module, request), target_for(request.cpu))
 
 
 def pipeline_for(request: Request) -> Pipeline:
@@ -182,7 +194,7 @@ def _linked(module: ModuleOp, request: Request) -> ModuleOp:
     return module
 
 
-def _backend(request: Request) -> ModuleType:
+def backend_for(request: Request) -> ModuleType:
     from teal_xdsl.backend import embedded, upstream
 
     if request.backend == "auto":

@@ -17,6 +17,8 @@ from teal_xdsl.backend.machine import data_layout
 from teal_xdsl.backend.target import Target
 from teal_xdsl.ir.unsupported import unsupported
 
+_PASSED_THROUGH = ("nobuiltin", "noinline", "returns_twice")
+
 Incoming = dict[Block, list[tuple[str, Sequence[SSAValue]]]]
 """For each block, the labels that branch to it, and with which arguments."""
 
@@ -69,7 +71,7 @@ def _header(function: llvm.FuncOp, names: Names) -> str:
             *_parameter_attributes(function.res_attrs, 0),
             spell(signature.output),
             f"{symbol(function.sym_name.data)}({', '.join(parameters)})",
-            *(["nobuiltin"] if passthrough == ArrayAttr([StringAttr("nobuiltin")]) else []),
+            *(word for word in _PASSED_THROUGH if passthrough == ArrayAttr([StringAttr(word)])),
         ]
     )
 

@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from teal_xdsl.errors import TealError
 from teal_xdsl.model.extensions import Extensions, Placement, Side
@@ -67,3 +67,15 @@ def by_name(pairs: Iterable[tuple[str, str]], what: str) -> dict[str, str]:
         if values.setdefault(name, value) != value:
             raise TealError(f"{what} is given twice for {name}: {values[name]} and {value}")
     return values
+
+
+def is_tenlab(filename: str) -> bool:
+    return filename.endswith(".tl")
+
+
+def refuse_for_tenlab(
+    options: argparse.Namespace, parser: argparse.ArgumentParser, allowed: Sequence[str]
+) -> None:
+    for name, value in vars(options).items():
+        if value and name not in allowed and value != parser.get_default(name):
+            raise TealError(f"a TENLab program takes no {name.replace('_', ' ')}")

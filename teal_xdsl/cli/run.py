@@ -4,39 +4,61 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+from teal_xdsl import tenlab
 from teal_xdsl.atomic import Outputs
-from teal_xdsl.cli.command import STANDARD_STREAM, interruptible, make_parser, run_command, write_output
+from teal_xdsl.cli.cluster import add_cluster_options, on_cluster
+from teal_xdsl.cli.command import (
+    STANDARD_STREAM,
+    interruptible,
+    make_parser,
+    read_text,
+    run_command,
+    write_output,
+)
 from teal_xdsl.cli.job import Job, add_job_arguments
-from teal_xdsl.cli.summary import summarize
+from teal_xdsl.cli.options import is_tenlab, refuse_for_tenlab
 from teal_xdsl.errors import TealError
-from teal_xdsl.io.files import check_destination, write_among
+from teal_xdsl.io.files import check_destination
 
 EXAMPLES = """
   teal run "y(i) = A(i,j) * x(j)" A=web.mtx x=ones -o y.npy
   teal run "C(i,k) = A(i,j) * A(j,k)" A=web.mtx -f C:csc -o C.mtx.gz
   teal run "x: [1000]; s = x(i) * x(i)" x=random
   teal run step.teal A=web.mtx r=r.npy base=0.15 -o s=next.npy
+  teal run "d(i) = T(i,j,k)" T=huge.tns --workers 4
+  teal run sort.tl
 """
 
 
 def main(arguments: Sequence[str]) -> int:
+    return run_command(_parser(), _run, arguments)
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = make_parser("teal run", "Run a program. A result that is not written is summarized.", EXAMPLES)
     add_job_arguments(parser)
-    return run_command(parser, _run, arguments)
+    add_cluster_options(parser)
+    return parser
 
 
 def _run(options: argparse.Namespace) -> None:
+    if is_tenlab(options.program):
+        refuse_for_tenlab(options, _parser(), allowed=("program",))
+        with interruptible():
+            return tenlab.run(*read_text(options.program))
     with interruptible():
         job = Job.from_options(options)
         destinations = _destinations(options.outputs, job.result_names)
-        results = job.run()
-    with Outputs() as outputs:
-        for name, path in destinations:
-            write_among(outputs, path, results[name])
-    written = {name for name, _ in destinations}
-    for name, result in results.items():
-        if name not in written:
-            write_output(STANDARD_STREAM, summarize(name, result))
+    with on_cluster(options):
+        with interruptible():
+            results = job.run()
+        with Outputs() as outputs:
+            for name, path in destinations:
+                job.write(outputs, path, results[name])
+        written = {name for name, _ in destinations}
+        summaries = [job.summarize(name, result) for name, result in results.items() if name not in written]
+    for summary in summaries:
+        write_output(STANDARD_STREAM, summary)
 
 
 def _destinations(outputs: Sequence[str], results: Sequence[str]) -> list[tuple[str, Path]]:

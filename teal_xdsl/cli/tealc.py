@@ -9,7 +9,14 @@ from pathlib import Path
 
 from teal_xdsl.backend.c_names import function_name, is_identifier
 from teal_xdsl.cli.command import STANDARD_STREAM, make_parser, read_text, run_command, write_output
-from teal_xdsl.cli.options import add_program_options, by_name, extensions_of, is_ir
+from teal_xdsl.cli.options import (
+    add_program_options,
+    by_name,
+    extensions_of,
+    is_ir,
+    is_tenlab,
+    refuse_for_tenlab,
+)
 from teal_xdsl.errors import TealError, TealWarning
 from teal_xdsl.model.request import STAGES, Request
 
@@ -50,6 +57,10 @@ def _c_identifier(text: str) -> str:
 def _compile(options: argparse.Namespace) -> None:
     source, filename = read_text(options.input)
     stem = "kernel" if options.input == STANDARD_STREAM else Path(options.input).stem
+    if is_tenlab(filename):
+        refuse_for_tenlab(
+            options, _parser(), allowed=("input", "emit", "output", "threads", "cpu", "backend")
+        )
     holds_ir = is_ir(source, filename)
     request = Request(
         source,
@@ -82,6 +93,10 @@ def _emit(request: Request, stage: str) -> str | bytes:
     from teal_xdsl.backend.header import make_header
     from teal_xdsl.compiler import Compilation
 
+    if is_tenlab(request.filename):
+        from teal_xdsl.tenlab.compilation import emit
+
+        return emit(request, stage)
     if request.is_ir:
         from teal_xdsl.resume import Resumption
 

@@ -44,12 +44,15 @@ _PLACES = {
     "convert-to-llvm": "down.to_llvm.ConvertToLLVM",
     "add-packed-entry": "down.packed_entry.AddPackedEntry",
     "link-thread-pool": "down.link_thread_pool.LinkThreadPool",
+    "tenlab-fuse": ".tenlab.passes.fuse.FuseOperations",
+    "tenlab-count-references": ".tenlab.passes.references.CountReferences",
+    "tenlab-lower": ".tenlab.passes.lower.LowerTENLab",
 }
 
 
 def _load(place: str) -> type[ModulePass]:
     module, _, name = place.rpartition(".")
-    return getattr(import_module(f"teal_xdsl.passes.{module}"), name)
+    return getattr(import_module(f".{module}", "teal_xdsl.passes"), name)
 
 
 PASSES: dict[str, Callable[[], type[ModulePass]]] = {

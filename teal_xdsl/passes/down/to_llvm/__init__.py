@@ -29,7 +29,7 @@ from teal_xdsl.ir.llvm_builder import ModuleBuilder
 from teal_xdsl.ir.llvm_types import flat_types
 from teal_xdsl.ir.unsupported import unsupported
 from teal_xdsl.passes.down.to_llvm import arith, complex, func, math, memref, transfers, vector
-from teal_xdsl.passes.down.to_llvm.c_interface import define_c_interface
+from teal_xdsl.passes.down.to_llvm.c_interface import C_PREFIX, define_c_interface
 from teal_xdsl.passes.down.to_llvm.conversion import Conversion, Descriptor
 
 __all__ = ["ConvertToLLVM"]
@@ -143,6 +143,11 @@ class ConvertToLLVM(ModulePass):
         renamed = {name: f"teal.{name}" for name in internal}
         module = ModuleBuilder(op)
         module.symbols -= renamed.keys()
+        # A module that calls one of its own C interfaces has declared it.
+        interfaces = {
+            C_PREFIX + f.sym_name.data for f in functions if isinstance(f, FuncOp) and _has_c_interface(f)
+        }
         for function in functions:
             function.detach()
-            _convert_function(function, module, renamed)
+            if function.body.blocks or function.sym_name.data not in interfaces:
+                _convert_function(function, module, renamed)

@@ -1,0 +1,80 @@
+"""The driver: takes a program through the stages that `tealc -emit` names."""
+
+from xdsl.dialects import llvm
+from xdsl.dialects.builtin import ModuleOp
+
+from teal_xdsl.backend.llvm_text import to_llvm_text
+from teal_xdsl.backend.target import target_for
+from teal_xdsl.compiler import backend_for, compiling
+from teal_xdsl.errors import TealError
+from teal_xdsl.ir.context import make_context
+from teal_xdsl.ir.text import print_module
+from teal_xdsl.language.diagnostics import Source
+from teal_xdsl.model.request import Request
+from teal_xdsl.passes.down.link_thread_pool import LinkThreadPool
+from teal_xdsl.passes.down.to_llvm import ConvertToLLVM
+from teal_xdsl.passes.down.to_llvm.c_interface import C_PREFIX
+from teal_xdsl.passes.pipelines import passes_to
+from teal_xdsl.tenlab.front import checker, emitter, parser, syntax
+from teal_xdsl.tenlab.front.inference import Inference
+from teal_xdsl.tenlab.passes.fuse import FuseOperations
+from teal_xdsl.tenlab.passes.lower import LowerTENLab
+from teal_xdsl.tenlab.support.code import SUPPORT_ATTRIBUTE, never_inline
+
+
+def _checked(request: Request) -> checker.Resolution:
+    with (source := Source(request.source, request.filename)).reporting():
+        return checker.check(parser.parse(source))
+
+
+def _module_at(stage: str, request: Request) -> ModuleOp:
+    module, context = emitter.emit(Inference(_checked(request))), make_context()
+    FuseOperations().apply(context, module)
+    if stage == "mlir":
+        return module
+    LowerTENLab().apply(context, module)
+    # The run-time support has nothing for the passes before the last to do, and they would only walk over it.
+    support = [op for op in module.ops if op.attributes.pop(SUPPORT_ATTRIBUTE, None) is not None]
+    for op in support:
+        op.detach()
+    for each in passes_to(stage, request.cpu, threads=True):
+        if isinstance(each, ConvertToLLVM):
+            module.body.block.add_ops(support)
+            support = []
+        each.apply(context, module)
+    module.body.block.add_ops(support)
+    return module
+
+
+def _linked(request: Request) -> ModuleOp:
+    module = _module_at("mlir-llvm", request)
+    for op in module.ops:
+        if isinstance(op, llvm.FuncOp) and op.sym_name.data.startswith(C_PREFIX):
+            op.linkage = llvm.LinkageAttr("internal")
+            never_inline(op)
+    if request.ahead_of_time:
+        LinkThreadPool().apply(make_context(), module)
+    return module
+
+
+@compiling()
+def object_code(request: Request) -> bytes:
+    return backend_for(request).make_object(_linked(request), target_for(request.cpu))
+
+
+@compiling()
+def emit(request: Request, stage: str) -> str | bytes:
+    match stage:
+        case "object":
+            return object_code(request)
+        case "ast":
+            text = "\n".join(syntax.dump(_checked(request).program))
+        case "llvm":
+            text = to_llvm_text(_linked(request), target_for(request.cpu))
+        case "asm":
+            text = backend_for(request).make_assembly(_linked(request), target_for(request.cpu))
+        case "header":
+            raise TealError("a TENLab program has no header: its object file holds a `main`")
+        case _:
+            text = print_module(_module_at(stage, request))
+    return text.rstrip("\n") + "\n"

@@ -1,0 +1,61 @@
+"""What each entrywise operation means, as a term. Kernels and scalar code are both made from these."""
+
+from collections.abc import Mapping
+
+from xdsl.ir import SSAValue
+
+from teal_xdsl.ir.builder import Builder
+from teal_xdsl.model import terms
+from teal_xdsl.model.dtypes import DType
+from teal_xdsl.model.terms import Term, apply, cast
+from teal_xdsl.passes.operators import casts, emit_operator
+from teal_xdsl.tenlab.types import Kind
+
+DTYPES = {Kind.INT: DType.I32, Kind.FLOAT: DType.F64}
+_SAME = {"+": "add", ".*": "mul", "%": "fmod", "neg": "neg", "abs": "abs"}
+_COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
+REDUCERS = {"sum": "add", "any": "or", "all": "and"}
+
+
+def formula(operator: str, *operands: Term) -> Term:
+    first, last = operands[0], operands[-1]
+    is_int = first.dtype is DType.I32
+    match operator:
+        case _ if operator in _SAME:
+            return apply(_SAME[operator], *operands)
+        case _ if operator in _COMPARISONS:
+            return cast(apply(_COMPARISONS[operator], first, last), DType.I32)
+        case "-":
+            return apply("add", first, apply("neg", last))
+        case "square":
+            return apply("mul", first, first)
+        case ".^":
+            return apply("pow", first, cast(last, first.dtype))
+        case "/":
+            return apply("div", cast(first, DType.F64), cast(last, DType.F64))
+        case "//":
+            # Exact for ints, which a double holds with room to spare. The detour makes 2^31 wrap.
+            quotient = apply("floor", formula("/", first, last))
+            return cast(cast(quotient, DType.I64), DType.I32) if is_int else quotient
+        case "&&" | "||":
+            both = cast(first, DType.BOOL), cast(last, DType.BOOL)
+            return cast(apply("and" if operator == "&&" else "or", *both), DType.I32)
+        case "!":
+            return cast(apply("not", cast(first, DType.BOOL)), DType.I32)
+        case "round":
+            return first if is_int else apply("round", first)
+        case "int_of" | "float_of":
+            return cast(first, DType.I32 if operator == "int_of" else DType.F64)
+        case _:
+            return apply(operator, cast(first, DType.F64))
+
+
+def evaluate(build: Builder, term: Term, scalars: Mapping[Term, SSAValue]) -> SSAValue:
+    """Scalar code for a formula whose leaves have these values."""
+    if term in scalars:
+        return scalars[term]
+    assert isinstance(term, terms.Apply)
+    operands, dtype = [evaluate(build, each, scalars) for each in term.operands], term.operands[-1].dtype
+    if term.operator == "cast":
+        return casts.cast(build, operands[0], dtype, term.dtype)
+    return emit_operator(build, term.operator, dtype, operands)

@@ -1,0 +1,1 @@
+"""From the text of a program to the tenlab dialect."""

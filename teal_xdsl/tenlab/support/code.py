@@ -1,0 +1,178 @@
+"""Functions and control flow, written so that the Python reads like the code which it builds.
+
+    @routine
+    def total(numbers: Pointer, count: I64) -> I64:
+        result = Variable(0)
+        with loop(count) as index:
+            result.value += Array(numbers)[index]
+        return result.value
+
+Calling a routine emits a call, and defines the routine if the module lacks it. Its keyword arguments are
+Python values: each combination of them makes a function of its own.
+"""
+
+import inspect
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
+from typing import Any, Generic, TypeVar, cast, get_args
+
+from xdsl.dialects import cf, func, llvm
+from xdsl.dialects.builtin import ArrayAttr, StringAttr, i64
+from xdsl.ir import Attribute, Block, Operation
+from xdsl.rewriter import InsertPoint
+
+from teal_xdsl.ir.builder import Builder, enclosing_function
+from teal_xdsl.ir.llvm_types import POINTER
+from teal_xdsl.tenlab.support.context import builder, unit, writing
+from teal_xdsl.tenlab.support.values import Operand, Value, address_of, text, value
+
+SUPPORT_ATTRIBUTE = "tenlab.support"
+Result = TypeVar("Result", bound=Value | None)
+
+
+def _type_of(annotation: Any) -> Attribute:
+    """`I64` and its like name a type. A subclass of Value is a pointer."""
+    return get_args(annotation)[1] if get_args(annotation) else POINTER
+
+
+def _wrapped(annotation: Any, op_value: Any) -> Any:
+    return Value(op_value) if get_args(annotation) else annotation(op_value)
+
+
+def never_inline(function: Operation) -> None:
+    function.attributes["passthrough"] = ArrayAttr([StringAttr("noinline")])
+
+
+class Routine(Generic[Result]):
+    def __init__(self, body: Callable[..., Result], *, may_inline: bool) -> None:
+        self.body, self.may_inline = body, may_inline
+        signature = inspect.signature(body)
+        parameters = signature.parameters.values()
+        self.inputs = [each.annotation for each in parameters if each.kind is not each.KEYWORD_ONLY]
+        self.outputs = [signature.return_annotation] if signature.return_annotation else []
+
+    def __call__(self, *arguments: Operand, **fixed: object) -> Result:
+        operands = [value(*pair).ssa for pair in zip(arguments, map(_type_of, self.inputs), strict=True)]
+        call = builder().insert(func.CallOp(self.symbol(**fixed), operands, [*map(_type_of, self.outputs)]))
+        return cast(Result, _wrapped(self.outputs[0], call.results[0]) if self.outputs else None)
+
+    def symbol(self, **fixed: object) -> str:
+        def define(name: str) -> None:
+            types = [*map(_type_of, self.inputs)], [*map(_type_of, self.outputs)]
+            function = func.FuncOp(name, types, visibility="private")
+            if not self.may_inline:
+                never_inline(function)
+            with defining(function):
+                return_(self.body(*map(_wrapped, self.inputs, function.args), **fixed))
+
+        return unit().once((self, *sorted(fixed.items())), self.body.__name__.lstrip("_"), define)
+
+    def address(self, **fixed: object) -> Value:
+        """For libc and the thread pool to call. Only a function of the llvm dialect has an address."""
+        callee, outputs = self.symbol(**fixed), [*map(_type_of, self.outputs)]
+
+        def define(name: str) -> None:
+            with unit().define(name, [*map(_type_of, self.inputs)], *outputs) as (build, arguments):
+                build.return_(*build.add(func.CallOp(callee, arguments, outputs)).results)
+
+        return address_of(unit().once(("entry", callee), "entry", define))
+
+
+def routine(body: Callable[..., Result]) -> Routine[Result]:
+    """Compiled once and never inlined, which keeps LLVM quick."""
+    return Routine(body, may_inline=False)
+
+
+def small_routine(body: Callable[..., Result]) -> Routine[Result]:
+    return Routine(body, may_inline=True)
+
+
+@contextmanager
+def defining(function: func.FuncOp) -> Generator[None]:
+    function.attributes[SUPPORT_ATTRIBUTE] = ArrayAttr([])
+    unit().block.add_op(function)
+    with writing(unit(), Builder(InsertPoint.at_end(function.body.block))):
+        yield
+
+
+def external(
+    name: str, output: Attribute | None, *arguments: Operand | str, fixed: int | None = None
+) -> Value:
+    """Call a function of C's. One like `printf` states how many of its parameters are `fixed`."""
+    operands = [text(each) if isinstance(each, str) else value(each) for each in arguments]
+    if name not in unit().symbols:
+        type = llvm.LLVMFunctionType([each.type for each in operands[:fixed]], output, fixed is not None)
+        twice = {"passthrough": ArrayAttr([StringAttr("returns_twice")])} if name == "_setjmp" else {}
+        unit().add(llvm.FuncOp(name, type, llvm.LinkageAttr("external"), extra_attrs=twice))
+    variadic = (
+        None if fixed is None else llvm.LLVMFunctionType([e.type for e in operands[:fixed]], output, True)
+    )
+    call = llvm.CallOp(name, *(each.ssa for each in operands), return_type=output, var_callee_type=variadic)
+    return Value(builder().insert(call).results[0]) if output else _nothing(call)
+
+
+def _nothing(call: Operation) -> Value:
+    builder().insert(call)
+    return value(0)
+
+
+def _is_open() -> bool:
+    last = builder().point.block.last_op
+    return last is None or not (last.successors or isinstance(last, func.ReturnOp | llvm.UnreachableOp))
+
+
+def _jump(target: Block, *arguments: Value) -> None:
+    if _is_open():
+        builder().insert(cf.BranchOp(target, *(each.ssa for each in arguments)))
+
+
+def _enter(block: Block) -> None:
+    enclosing_function(builder().point.block).body.add_block(block)
+    builder().point = InsertPoint.at_end(block)
+
+
+def return_(returned: Operand | None = None) -> None:
+    if _is_open():
+        types = enclosing_function(builder().point.block).function_type.outputs
+        values: Sequence[Value] = [value(returned, *types)] if returned is not None else []
+        builder().insert(func.ReturnOp(*(each.ssa for each in values)))
+
+
+def unreachable() -> None:
+    builder().insert(llvm.UnreachableOp())
+
+
+@contextmanager
+def when(condition: Value) -> Generator[Callable[[], None]]:
+    """`with when(c) as otherwise: ...; otherwise(); ...`, where the second part may be left out."""
+    then, following = Block(), Block()
+
+    def otherwise() -> None:
+        nonlocal following
+        other, following = following, Block()
+        _jump(following)
+        _enter(other)
+
+    builder().insert(cf.ConditionalBranchOp(condition.ssa, then, [], following, []))
+    _enter(then)
+    yield otherwise
+    _jump(following)
+    _enter(following)
+
+
+@contextmanager
+def as_long_as(condition: Callable[[], Value]) -> Generator[None]:
+    _jump(test := Block())
+    _enter(test)
+    with when(condition()):
+        yield
+        _jump(test)
+
+
+@contextmanager
+def loop(stop: Operand, start: Operand = 0) -> Generator[Value]:
+    _jump(test := Block(arg_types=[i64]), value(start))
+    _enter(test)
+    with when((counter := Value(test.args[0])) < stop):
+        yield counter
+        _jump(test, counter + 1)
