@@ -22,7 +22,7 @@ _FORMS = {
     "fuse": ("nn", 0, "fuse(TEMPORARY, LOOP)"),
     "workspace": ("n#?", 4, "workspace(sorted), workspace(hashed) or workspace(dense, DEPTH)"),
 }
-_NAME = r"[^\W\d]\w*'*"
+_NAME = r"[^\s\d,():-][^\s,():]*"
 _STEP = re.compile(rf"(?:({_NAME})\s*:\s*)?(\w+)\s*\(([^()]*)\)")
 
 

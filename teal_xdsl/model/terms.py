@@ -96,6 +96,11 @@ class Term:
         """The free indices."""
         return frozenset[Index]().union(*(child.indices for child in self.children))
 
+    @cached_property
+    def size(self) -> int:
+        """How many terms it has when it is written out."""
+        return 1 + sum(child.size for child in self.children)
+
     def walk(self) -> Iterator["Term"]:
         """This term and each different one beneath it, from left to right."""
         stack: list[Term] = [self]

@@ -40,6 +40,9 @@ class Pipeline:
     def lower(self, module: ModuleOp, stage: str) -> None:
         self._run(self.passes_to(stage), module)
 
+    def plan(self, module: ModuleOp) -> None:
+        self._run([PlanProgram(self.cpu, self.threads, intrinsics=self.intrinsics)], module)
+
     def explain(self, module: ModuleOp) -> str:
         self.run_until(module, lambda each: isinstance(each, PlanProgram))
         return explain(module, cpu=self.cpu, threads=self.threads, intrinsics=self.intrinsics)

@@ -15,7 +15,7 @@ from teal_xdsl.planner.contraction import Contraction, Factor, contract
 from teal_xdsl.planner.estimates import EVERYWHERE, Estimates
 from teal_xdsl.planner.naming import outer_reductions, with_own_indices
 
-_MOST_FACTORS = 64
+_MOST_FACTORS = 256
 _MOST_TERMS = 32
 _GAIN_TO_DISTRIBUTE = 8
 """Distributing can lose digits to cancellation, so a small gain is not worth it."""

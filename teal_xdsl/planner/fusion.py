@@ -61,7 +61,8 @@ def _shares_outer_loop(producer: Nest, consumer: Nest) -> bool:
     for nest in (producer, consumer):
         outermost = nest.loops.order[0].name
         if any(
-            step.kind == "split" or (step.kind in ("vectorize", "unroll") and step.names[0] == outermost)
+            step.kind == "split"
+            or (step.kind in ("vectorize", "unroll", "prefetch") and step.names[0] == outermost)
             for step in _steps(nest)
         ):
             return False

@@ -71,15 +71,18 @@ def inline_where_cheaper(
         changed = {n: each for n, each in inlined.items() if each}
         if len(changed) == len(readers):
             stored = sum(planner.plan(each).cost for each in (producer, *readers.values()))
-            if sum(planner.plan(each).cost for each in changed.values()) < stored:
+            # Estimates flatter merges, and each further read of the intermediate makes those wider.
+            reads = sum(
+                a.variable == producer.target for each in readers.values() for a in each.body.accesses
+            )
+            if sum(planner.plan(each).cost for each in changed.values()) * min(reads, 2) < stored:
                 current = [changed.get(n, each) for n, each in enumerate(current) if n != place]
     return current
 
 
 def _inline(producer: Statement, reader: Statement) -> Statement | None:
     reads = [access for access in reader.body.accesses if access.variable == producer.target]
-    size = sum(1 for _ in producer.body.walk()) * len(reads) + sum(1 for _ in reader.body.walk())
-    if size > _LARGEST_BODY or not all(_can_replace(access, producer) for access in reads):
+    if reader.body.size > _LARGEST_BODY or not all(_can_replace(access, producer) for access in reads):
         return None
     taken = {index.name for part in reader.body.walk() if isinstance(part, Reduce) for index in part.bound}
     taken |= {index.name for index in reader.indices}
@@ -89,7 +92,8 @@ def _inline(producer: Statement, reader: Statement) -> Statement | None:
         )
         for access in reads
     }
-    return replace(reader, body=with_parts(reader.body, bodies))
+    body = with_parts(reader.body, bodies)
+    return replace(reader, body=body) if body.size <= _LARGEST_BODY else None
 
 
 def _can_replace(access: Access, producer: Statement) -> bool:

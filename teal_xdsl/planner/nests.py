@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from teal_xdsl.model.assembly import fits_workspace, unsorted_levels
+from teal_xdsl.model.formats import LevelKind
 from teal_xdsl.model.support import Masked
-from teal_xdsl.model.terms import Access, Index, Reduce, Statement, Term, read
+from teal_xdsl.model.terms import Access, Apply, Index, Reduce, Statement, Term, read
 from teal_xdsl.planner.estimates import (
     EVERYWHERE,
     Comparison,
@@ -34,6 +35,7 @@ _NEST = 300
 _LOOP_START = 2
 _READ = 0.4
 _STRIDED_READ = 3
+_OPERATIONS = {"div": 1.5, "sqrt": 2, **dict.fromkeys(("exp", "log", "pow", "sin", "cos", "tanh"), 10)}
 _MERGE_STEP = 3
 _SEARCH = 15
 _DENSE_ENTRY = 1
@@ -51,6 +53,7 @@ class Scope:
     pattern: Pattern
     accesses: tuple[Access, ...]
     """Those that stand in no inner reduction."""
+    operations: tuple[Apply, ...]
     inner: tuple["Scope", ...]
     free: frozenset[Index]
 
@@ -83,7 +86,11 @@ class Nest:
 def scope_of(statement: Statement, estimates: Estimates) -> Scope:
     def scope(indices: Order, body: Term, pattern: Pattern, free: frozenset[Index]) -> Scope:
         inner = tuple(scope(r.bound, r.body, pattern_inside(r), r.indices) for r in outer_reductions(body))
-        return Scope(indices, pattern, _own_accesses(body), inner, free)
+        own = _outside_reductions(body)
+        accesses = tuple(term for term in own if isinstance(term, Access) and term.indices)
+        return Scope(
+            indices, pattern, accesses, tuple(term for term in own if isinstance(term, Apply)), inner, free
+        )
 
     def pattern_inside(reduction: Reduce) -> Pattern:
         body = estimates.support.of(reduction).value.children[0]
@@ -98,15 +105,15 @@ def scope_of(statement: Statement, estimates: Estimates) -> Scope:
     )
 
 
-def _own_accesses(term: Term) -> tuple[Access, ...]:
-    if isinstance(term, Access | Reduce):
-        return (term,) if isinstance(term, Access) and term.indices else ()
-    return tuple(dict.fromkeys(access for child in term.children for access in _own_accesses(child)))
+def _outside_reductions(term: Term) -> dict[Term, None]:
+    parts = () if isinstance(term, Reduce) else map(_outside_reductions, term.children)
+    return {each: None for part in parts for each in part} | {term: None}
 
 
 class NestPlanner:
     def __init__(self, statement: Statement, estimates: Estimates, may_transpose: bool = True) -> None:
-        self.statement, self.estimates, self.may_transpose = statement, estimates, may_transpose
+        self.statement, self.estimates = statement, estimates
+        self.may_transpose = may_transpose and not isinstance(statement.body, Access)  # It is a copy itself.
         self.scope = scope_of(statement, estimates)
         self.target = read(statement.target, statement.indices)
         self.accesses = self.scope.all_accesses
@@ -167,6 +174,7 @@ class NestPlanner:
         searched = frozenset(
             () if transposes else (a for a in sparse if not is_walkable(a, completed(path, a)))
         )
+        searched |= {access for access in sparse if _is_searched_anyway(access)}
         pattern = intersection([around, without(scope.pattern, searched)])
         work, visits = 0.0, estimates.visits(pattern, frozenset(outer))
         for depth in range(len(outer), len(path)):
@@ -186,6 +194,8 @@ class NestPlanner:
                 access for access in scope.accesses if index in access.indices and access.indices <= known
             ]
             steps += visits * sum(_SEARCH if a in searched else self.read_cost(a, index, tile) for a in reads)
+            done = [each for each in scope.operations if index in each.indices and each.indices <= known]
+            steps += visits * sum(_OPERATIONS.get(each.operator, 0) for each in done)
             if tile is not None and tile in known:
                 gain = min(_TILE_GAIN, estimates.size([tile]))
                 work += (steps + starts * _LOOP_START * (index != tile)) / gain + starts * _LOOP_START * (
@@ -258,6 +268,12 @@ class NestPlanner:
 def written_order(order: Order, indices: Sequence[Index]) -> Order:
     """The loops around the update of the target. Reductions inside them all accumulate in a register."""
     return order[: max((n + 1 for n, index in enumerate(order) if index in indices), default=0)]
+
+
+def _is_searched_anyway(access: Access) -> bool:
+    """A diagonal under a dense level: no copy spares the loop from trying every row."""
+    is_diagonal = len(access.indices) < sum(bool(each.indices) for each in access.subscripts)
+    return is_diagonal and access.variable.type.format.levels[0].kind is LevelKind.DENSE
 
 
 def _guides(pattern: Pattern, walked: Sequence[Access]) -> bool:

@@ -135,7 +135,7 @@ class Tuner:
                 walked = [
                     access for access in readers if access.variable.type.is_sparse and access not in rows
                 ]
-                is_entered = all(each.variable.type.format.levels[0].kind is LevelKind.DENSE for each in rows)
+                is_entered = all(_has_dense_top(each, index) for each in rows)
                 size = self.bytes_in(rows)
                 if (
                     size > _CACHE_BYTES
@@ -228,6 +228,12 @@ class Tuner:
         elif order[0] not in statement.indices and self.estimates.size(statement.indices) > work:
             return []
         return [Step("parallelize", (name or order[0].name,))]
+
+
+def _has_dense_top(access: Access, index: Index) -> bool:
+    """Whether the index alone picks a position of a dense first level, so that its loop need not walk it."""
+    top = access.variable.type.format.levels[0]
+    return top.kind is LevelKind.DENSE and access.subscripts[top.dimension].alone == index
 
 
 def _all_loops(loops: Loops) -> list[Loops]:

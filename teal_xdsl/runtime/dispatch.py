@@ -123,15 +123,10 @@ class Variant:
             return self._routines[statistics]
 
     def _object_code(self, statistics: Sequence[Statistics]) -> bytes:
-        def make() -> bytes:
+        if self.request.backend == "mlir":  # The upstream tools are no part of the cache's fingerprint.
             return self.planned_for(statistics).object_code()
-
-        # The upstream tools are no part of the cache's fingerprint.
-        return (
-            make()
-            if self.request.backend == "mlir"
-            else cached(("kernel", self._request_with(statistics)), make)
-        )
+        key = ("kernel", self._request_with(statistics))
+        return cached(key, lambda: self.planned_for(statistics).cached_object_code())
 
 
 @dataclass(slots=True)

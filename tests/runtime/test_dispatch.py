@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
 import teal_xdsl as teal
+from teal_xdsl import compiler
 from teal_xdsl.compiler import Compilation, compiling
 from teal_xdsl.model.signature import Status
 from teal_xdsl.runtime import memory
@@ -22,9 +23,9 @@ IDENTITY = sp.csr_array(np.eye(3))
 @pytest.fixture
 def requests(monkeypatch, tmp_path):
     """The requests that reach the back end, from empty caches."""
-    seen, object_code = [], Compilation.object_code
+    seen, object_code = [], Compilation.cached_object_code
     monkeypatch.setattr(
-        Compilation, "object_code", lambda self: seen.append(self.request) or object_code(self)
+        Compilation, "cached_object_code", lambda self: seen.append(self.request) or object_code(self)
     )
     monkeypatch.setenv("TEAL_CACHE_DIR", str(tmp_path))
     dispatcher_for.cache_clear()
@@ -47,6 +48,14 @@ def test_similar_sizes_compile_once_and_a_very_different_one_again(requests):
     for length in (600, 1000, 2000, 50_000, 700):
         assert teal.evaluate("s = x(i)", x=np.ones(length)) == length
     assert [request.statistics["x"].shape for request in requests] == [(1024,), (65536,)]
+
+
+def test_sizes_that_get_the_same_plan_share_its_code(monkeypatch):
+    made, object_code = [], compiler.object_code
+    monkeypatch.setattr(compiler, "object_code", lambda *given: made.append(given) or object_code(*given))
+    for length in (100_000, 1_000_000):
+        assert teal.evaluate("s = x(i) + 0.125", x=np.ones(length)) == length + 0.125
+    assert len(made) == 1
 
 
 def test_a_skewed_operand_of_the_same_size_is_planned_again(requests):

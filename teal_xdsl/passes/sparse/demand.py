@@ -108,7 +108,23 @@ class DemandAnalysis:
         op = mask.owner
         if isinstance(op, teal.ApplyOp) and op.operator.data in ("and", "or"):
             return all(map(self.is_exact, op.arguments))
+        if isinstance(op, teal.PresentOp) and isinstance(op.of.owner, loop.BufferOp):
+            return all(self.is_below_walk(update.mask) for update in op.of.owner.updates)
         return isinstance(op, sparse_tensor.StoredOp) and op.position in self.walkable
+
+    def is_below_walk(self, mask: SSAValue | None) -> bool:
+        """A stored position has entries under it, so a sum over those keeps the structure of the levels above.
+
+        Were a fiber empty after all, the result would store its fill, which does no harm.
+        """
+        search = (
+            mask.owner.position.owner if mask and isinstance(mask.owner, sparse_tensor.StoredOp) else None
+        )
+        return (
+            isinstance(search, sparse_tensor.LocateOp)
+            and search.above in self.walkable
+            and not search.checked
+        )
 
     def is_known(self, value: SSAValue) -> bool:
         return value not in self.varying and not is_defined_in(value, self.header)

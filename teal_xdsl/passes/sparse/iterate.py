@@ -63,7 +63,7 @@ class WalkFibers(RewritePattern):
         parts = _worthwhile(demand.conjuncts(analysis.of_updates(updates)), searches, updates)
         if not parts and not searches:
             return
-        if len(updates) == 1 and (mask := updates[0].mask) and analysis.is_exact(mask):
+        if len(updates) == 1 and (mask := updates[0].mask) and analysis.is_exact(mask) and parts:
             # The loop will visit nothing else, and testing again would be a branch that cannot be predicted.
             updates[0].operands = [*updates[0].operands[:-1], Builder(rewriter).all()]
         for update in updates if parts else ():
