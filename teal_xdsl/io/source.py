@@ -19,7 +19,7 @@ from typing import Any
 from teal_xdsl.errors import TealError, TealWarning
 from teal_xdsl.io.progress import ProgressBar, progress_bar
 
-CHUNK_BYTES = 2**21
+CHUNK_BYTES = 2**20
 MAX_EXPANSION = 200
 """A compressed file may unpack to this many times its size, or to `ALWAYS_UNPACKED` bytes."""
 ALWAYS_UNPACKED = 2**28

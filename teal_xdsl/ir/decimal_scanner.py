@@ -77,17 +77,23 @@ class _Cursor:
         return self.build.value(arith.ExtUIOp(self.build.load(self._text, place or self.place), i64))
 
     def word(self) -> SSAValue:
-        """The next eight bytes, the first one lowest, with zeros past the end. LLVM makes it one load."""
-        build = self.build
-        start = build.min(self.place, build.sub(build.length(self._text), 8))
-        word = self.byte(start)
+        """The next eight bytes, the first one lowest, with zeros past the end."""
+        build, place = self.build, self.place
+        last = build.sub(build.length(self._text), 8)
+
+        def near_end() -> SSAValue:
+            missing = build.index_cast(build.mul(build.sub(place, last), 8), i64)
+            return self.bitwise(arith.ShRUIOp, self._word_at(last), missing)
+
+        return build.choose(build.compare("ule", place, last), lambda: self._word_at(place), near_end)
+
+    def _word_at(self, place: SSAValue) -> SSAValue:
+        """LLVM makes it one load."""
+        word = self.byte(place)
         for n in range(1, 8):
-            word = self.bitwise(
-                arith.OrIOp, word, self.bitwise(arith.ShLIOp, self.byte(build.add(start, n)), 8 * n)
-            )
-        return self.bitwise(
-            arith.ShRUIOp, word, build.index_cast(build.mul(build.sub(self.place, start), 8), i64)
-        )
+            byte = self.byte(self.build.add(place, n))
+            word = self.bitwise(arith.OrIOp, word, self.bitwise(arith.ShLIOp, byte, 8 * n))
+        return word
 
     def bitwise(
         self, kind: type[arith.SignlessIntegerBinaryOperation], left: SSAValue, right: Operand
@@ -116,8 +122,10 @@ class _Cursor:
         self.skip_while(lambda: self.is_at(CharacterClass.BLANK))
 
     def end_field(self) -> None:
-        self.require(self.build.any(self.is_at(CharacterClass.BLANK), self.is_at(CharacterClass.END)))
+        start = self.place
         self.skip_blanks()
+        with self.build.when(self.build.compare("eq", self.place, start)):
+            self.require(self.is_at(CharacterClass.END))
 
     def take_sign(self) -> SSAValue:
         """Whether it is a minus."""
@@ -133,32 +141,47 @@ def _bytes_of(byte: int) -> int:
 def _digits(cursor: _Cursor, powers: SSAValue, number: SSAValue) -> SSAValue:
     """Append a run of digits to a variable, eight at a time, and count them. The number may wrap."""
     build, start = cursor.build, cursor.place
-    with build.repeat() as go_on_if:
+
+    def look() -> tuple[SSAValue, SSAValue]:
+        """Eight bytes as digits, and a bit for the first of them that is none."""
         word = cursor.bitwise(arith.XOrIOp, cursor.word(), _bytes_of(ord("0")))
         above_nine = cursor.bitwise(arith.OrIOp, build.add(word, _bytes_of(0x80 - 10)), word)
-        others = cursor.bitwise(arith.AndIOp, above_nine, _bytes_of(0x80))
-        count = build.div(build.value(math.CountTrailingZerosOp(others)), 8)
-        for _ in range(2):  # a shift by all 64 bits at once is undefined
-            word = cursor.bitwise(arith.ShLIOp, word, build.sub(32, build.mul(count, 4)))
+        return word, cursor.bitwise(arith.AndIOp, above_nine, _bytes_of(0x80))
+
+    def append(word: SSAValue, power: Operand) -> None:
         # Each step joins neighbours: into numbers of two digits, of four, and of eight.
         for size, mask in ((1, 0x00FF00FF00FF00FF), (2, 0x0000FFFF0000FFFF), (4, 0xFFFFFFFF)):
-            joined = build.add(build.mul(word, 10**size), cursor.bitwise(arith.ShRUIOp, word, 8 * size))
-            word = cursor.bitwise(arith.AndIOp, joined, mask)
-        row = build.index_cast(build.sub(count, POWERS.start))
-        power = cursor.bitwise(
-            arith.ShRUIOp, build.load(powers, row, 0), build.sub(63, build.load(powers, row, 2))
-        )
+            joined = build.mul(word, (10**size << 8 * size) + 1)
+            word = cursor.bitwise(arith.AndIOp, cursor.bitwise(arith.ShRUIOp, joined, 8 * size), mask)
         build.store(build.add(build.mul(build.load(number), power), word), number)
-        cursor.advance(build.index_cast(count))
-        go_on_if(build.compare("eq", count, 8))
+
+    word, others = (build.variable(build.constant(0, i64)) for _ in range(2))
+    with build.repeat() as go_on_if:
+        for value, variable in zip(look(), (word, others), strict=True):
+            build.store(value, variable)
+        go_on_if(build.compare("eq", build.load(others), 0))
+        append(build.load(word), 10**8)
+        cursor.advance(8)
+    count = build.div(build.value(math.CountTrailingZerosOp(build.load(others))), 8)
+    # In two steps, since a shift by all 64 bits is undefined.
+    last_digits = cursor.bitwise(
+        arith.ShLIOp, build.mul(build.load(word), 256), build.sub(56, build.mul(count, 8))
+    )
+    row = build.index_cast(build.sub(count, POWERS.start))
+    leading, exponent = build.load(powers, row, 0), build.load(powers, row, 2)
+    append(last_digits, cursor.bitwise(arith.ShRUIOp, leading, build.sub(63, exponent)))
+    cursor.advance(build.index_cast(count))
     return build.index_cast(build.sub(cursor.place, start), i64)
 
 
 def _integer(cursor: _Cursor, powers: SSAValue) -> SSAValue:
     build = cursor.build
-    is_negative, number = cursor.take_sign(), build.variable(build.constant(0, i64))
+    is_negative, number = build.variable(build.constant(False, i1)), build.variable(build.constant(0, i64))
+    # Integers seldom have a sign, so a branch lets the processor run ahead.
+    with build.when(build.compare("ult", cursor.byte(), ord("0"))):
+        build.store(cursor.take_sign(), is_negative)
     cursor.require(build.compare("ult", build.sub(_digits(cursor, powers, number), 1), _MAX_DIGITS - 1))
-    return build.select(is_negative, build.sub(0, build.load(number)), build.load(number))
+    return build.select(build.load(is_negative), build.sub(0, build.load(number)), build.load(number))
 
 
 def _keep_leading_digits(cursor: _Cursor, start: SSAValue, digits: SSAValue, dropped: SSAValue) -> None:
