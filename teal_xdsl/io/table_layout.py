@@ -108,6 +108,8 @@ def _choose_columns(
             labels.add(column)
         elif name or (filled and column < len(rows[0])):
             columns.append(column)
+    if len(header) > max(map(len, rows)):
+        source.warn(f"there are no numbers under {quoted(header[-1].encode())}, so it is left out", line)
     if not columns:
         raise source.error("expected numbers, found only labels", line)
     return TableLayout(separator, line, columns, frozenset(labels))

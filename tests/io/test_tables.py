@@ -31,6 +31,7 @@ def test_every_spelling_gives_the_same_table(read, content):
     ("content", "message", "expected"),
     [
         ("name,x,y\nup,1200.5,0\ndown,-3,0.25\n", "column 1 holds text", MATRIX),
+        ("x,y,z\n1200.5,0,\n-3,0.25,\n", "no numbers under 'z'", MATRIX),
         ("id,2020\n1200.5,0\n-3,0.25\n", "taken for a header", MATRIX),
         ("0,1\n1200.5,0\n-3,0.25\n", "read as numbers", [[0, 1], *MATRIX]),
     ],
