@@ -101,7 +101,7 @@ class Sparsified:
 
     def __init__(self, program: str, operands: dict[str, Any], options: str = "") -> None:
         module = parse_module(teal.compile(program).emit("mlir", **operands))
-        signature: Any = signature_of(next(iter(module.ops)))  # pyright: ignore[reportArgumentType]
+        signature: Any = signature_of(next(iter(module.ops)))
         TealToLinalg().apply(make_context(), module)
         self.stored = [storage_of(operands[each.name]) for each in signature.operands]
         shapes = [(each, stored.shape) for each, stored in zip(signature.operands, self.stored, strict=True)]

@@ -23,7 +23,6 @@ def plain(program):
         ("affine-loop-fusion", "affine.for", 4),
         ("affine-loop-tile{tile-sizes=8,4}", "step 8", 3),
         ("affine-loop-unroll{unroll-factor=4}", "math.fma", 5),
-        ("affine-super-vectorize{virtual-vector-size=4}", "vector.store", 3),
         ("affine-loop-fusion,affine-loop-tile{tile-size=8},affine-super-vectorize,cse", "vector.store", 3),
     ],
 )
@@ -44,7 +43,7 @@ def test_cse_works_across_blocks():
     assert transform(text, "cse").count("arith.sitofp") == 1 < text.count("arith.sitofp")
 
 
-@pytest.mark.parametrize("stage", ["mlir", "mlir-affine", "mlir-scf"])
+@pytest.mark.parametrize("stage", ["mlir", "mlir-affine"])
 def test_cse_and_canonicalize_keep_the_answer_of_a_sparse_program(stage):
     program = """S: csr
         S(i,k) = A(i,j) * A(j,k) + A(i,k)

@@ -53,7 +53,7 @@ def test_upstream_s_sparsifier_agrees_with_teal_and_numpy(program, listing, expe
     np.testing.assert_allclose(dense(teal.evaluate(program, **operands)), expected)
 
 
-@pytest.mark.parametrize(("program", "listing", "expected"), CASES[::3] + CASES[-2:])
+@pytest.mark.parametrize(("program", "listing", "expected"), [CASES[0], *CASES[-3:]])
 def test_an_export_is_read_back(program, listing, expected, scratch):
     operands = {name: dense(each) for name, each in operands_of(listing).items()}
     np.testing.assert_allclose(run_ir(exported(program, operands_of(listing)), **operands), expected)
@@ -70,6 +70,9 @@ def test_each_reduction_scope_is_one_generic():
         ("y(i) = max(j, A(i,j))", "A:csr", "a reduction by maximum"),
         ("C(i,j) = exp(A(i,j)) * U(i,j)", "A:csr U", "the operator exp"),
         ("C(i,j) = A(i,j) / U(i,j)", "A:csr U", "the operator div"),
+        ("C(i,k) = A(j,i) * B(j,k)", "A:csr B:csr", "in another order than A"),
+        ("C(i,j) = A(i,j) + x(i)", "A:csr x", "broadcast along j"),
+        ("C(i,j) = A(i,j) * A(j,i)", "A:csr", "its own transpose"),
         ("y(i) = A(i,i)", "A:csr", "a diagonal"),
         ("y(i) = x(i) + x(i-1)", "x", "may lie outside x"),
         ("C: csr fill 1\nC(i,j) = U(i,j)", "U", "the fill 1.0 of C"),

@@ -31,7 +31,7 @@ from teal_xdsl.model.dtypes import DType, Scalar
 from teal_xdsl.model.extents import Axis, Extent
 from teal_xdsl.model.terms import Index, Subscript, Term, Variable
 from teal_xdsl.passes.convention import C_INTERFACE
-from teal_xdsl.passes.linalg.sparsifier import check_scope, is_sparse, located, refusal
+from teal_xdsl.passes.linalg.sparsifier import check_order, check_scope, is_sparse, located, refusal
 from teal_xdsl.passes.operators import casts, emit_operator
 
 
@@ -120,6 +120,7 @@ class _Writer:
         loops = [*indices, *bound]
         body = self.flatten(body, loops)
         check_scope(body, operator, term.location or self.location)
+        check_order(target, indices, body, term.location or self.location)
         reads = [access for access in body.accesses if access.subscripts]
         for index in bound:
             if not any(each.alone == index for access in reads for each in access.subscripts):

@@ -3,9 +3,12 @@
 It visits the stored entries alone, so a body must give 0 without them, and a reduction must ignore zeros.
 """
 
+from collections.abc import Sequence
+from itertools import combinations
+
 from teal_xdsl.errors import Location, TealError
 from teal_xdsl.model import terms
-from teal_xdsl.model.terms import Term
+from teal_xdsl.model.terms import Index, Term, Variable
 
 _KEEP_ZERO = ("add", "mul", "neg", "and", "or", "abs", "ceil", "floor", "sqrt", "sin", "tanh")
 
@@ -29,6 +32,36 @@ def check_scope(body: Term, reduction: str | None, location: Location | None) ->
     for term in body.walk():
         if what := _obstacle(term):
             raise refusal(term.location or location, what)
+    for access in filter(is_sparse, body.accesses):
+        if loose := [index.name for index in access.indices if not _is_spanned(body, index)]:
+            raise refusal(
+                location, f"a term that is broadcast along {min(loose)} and added to a sparse tensor"
+            )
+
+
+def _is_spanned(term: Term, index: Index) -> bool:
+    """Whether each summand has a tensor to take the loop's range from. Without one, upstream crashes."""
+    if isinstance(term, terms.Access):
+        return index in term.indices
+    is_union = isinstance(term, terms.Apply) and term.operator in ("add", "or") and is_sparse(term)
+    return (all if is_union else any)(_is_spanned(child, index) for child in term.children)
+
+
+def check_order(target: Variable, indices: Sequence[Index], body: Term, location: Location | None) -> None:
+    """It builds a sparse result a fiber at a time, so the loops over the fibers must be the outermost.
+
+    It transposes an operand that conflicts with another, but that code crashes if they are the same.
+    """
+    outer = {indices[each] for each in target.type.format.dimensions[:-1] if target.type.is_sparse}
+    nestings: set[tuple[str, Index | None, Index | None]] = set()
+    for access in filter(is_sparse, body.accesses):
+        name, dimensions = access.variable.name, dict.fromkeys(access.variable.type.format.dimensions)
+        for first, later in combinations([access.subscripts[each].alone for each in dimensions], 2):
+            if first not in indices and later in outer:
+                raise refusal(location, f"a sparse result in another order than {name} is stored in")
+            if (name, later, first) in nestings:
+                raise refusal(location, f"the sparse tensor {name} beside its own transpose")
+            nestings.add((name, first, later))
 
 
 def _obstacle(term: Term) -> str | None:
