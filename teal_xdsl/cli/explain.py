@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
+from teal_xdsl.cli.cluster import add_cluster_options, on_cluster
 from teal_xdsl.cli.command import STANDARD_STREAM, interruptible, make_parser, run_command, write_output
 from teal_xdsl.cli.job import Job, add_job_arguments
 
@@ -18,10 +19,11 @@ EXAMPLES = """
 def main(arguments: Sequence[str]) -> int:
     parser = make_parser("teal explain", DESCRIPTION, EXAMPLES)
     add_job_arguments(parser)
+    add_cluster_options(parser)
     return run_command(parser, _explain, arguments)
 
 
 def _explain(options: argparse.Namespace) -> None:
-    with interruptible():
+    with on_cluster(options), interruptible():
         plan = Job.from_options(options).explain()
     write_output(STANDARD_STREAM, plan.rstrip("\n") + "\n")

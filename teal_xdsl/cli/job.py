@@ -7,13 +7,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
+from teal_xdsl.atomic import Outputs
+from teal_xdsl.cli.cluster import wants_cluster
 from teal_xdsl.cli.command import read_text
 from teal_xdsl.cli.operands import Program, make_operands
 from teal_xdsl.cli.options import add_program_options, by_name, extensions_of, is_ir, named
+from teal_xdsl.cli.summary import summarize
 from teal_xdsl.compiler import Compilation
-from teal_xdsl.errors import TealWarning
+from teal_xdsl.errors import TealError, TealWarning
+from teal_xdsl.io.files import write_among
+from teal_xdsl.model.extents import Requirement
 from teal_xdsl.model.request import Request
 from teal_xdsl.runtime.dispatch import Dispatcher
 from teal_xdsl.runtime.kernel import Kernel
@@ -64,9 +71,15 @@ class Job(ABC):
             extensions=extensions_of(options),
         )
         values = by_name(options.values, "a value")
+        if wants_cluster(options):
+            if is_ir(source, filename):
+                raise TealError(
+                    f"{filename}: error: only a .teal program can run on a cluster, and this is IR"
+                )
+            return import_module("teal_xdsl.cli.cluster_job").ClusterJob(request, values)
         if is_ir(source, filename):
             return _IRJob(replace(request, name="", is_ir=True), values)
-        return _SourceJob(request, values)
+        return SourceJob(request, values)
 
     @property
     def result_names(self) -> tuple[str, ...]:
@@ -77,6 +90,12 @@ class Job(ABC):
 
     def explain(self) -> str:
         return self.compilation(self.operands()).explain()
+
+    def write(self, outputs: Outputs, path: Path, result: object) -> None:
+        write_among(outputs, path, result)
+
+    def summarize(self, name: str, result: object) -> str:
+        return summarize(name, result)
 
     @abstractmethod
     def operands(self) -> Operands:
@@ -90,7 +109,7 @@ class Job(ABC):
         """Converts the operands, and gives what computes the results from them."""
 
 
-class _SourceJob(Job):
+class SourceJob(Job):
     def __init__(self, request: Request, values: dict[str, str]) -> None:
         super().__init__(values)
         self.program = self.dispatcher = Dispatcher(request)
@@ -98,10 +117,10 @@ class _SourceJob(Job):
             warnings.warn(message, TealWarning, stacklevel=1)
 
     def operands(self) -> Operands:
-        request = self.dispatcher.request
-        return make_operands(
-            self.program, self.values, lambda: Compilation(request).specialization.program.requirements
-        )
+        return make_operands(self.program, self.values, self.requirements)
+
+    def requirements(self) -> Sequence[Requirement]:
+        return Compilation(self.dispatcher.request).specialization.program.requirements
 
     def compilation(self, operands: Operands) -> Compilation:
         return Kernel(self.dispatcher)._compilation(None, operands)  # pyright: ignore[reportPrivateUsage]

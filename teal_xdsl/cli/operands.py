@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -27,13 +28,18 @@ class Program(Protocol):
 
 
 def make_operands(
-    program: Program, values: Mapping[str, str], requirements: Callable[[], Iterable[Requirement]]
+    program: Program,
+    values: Mapping[str, str],
+    requirements: Callable[[], Iterable[Requirement]],
+    load: Callable[[str, str], Any] | None = None,
 ) -> dict[str, Any]:
+    """`load` gives the operand of a name from a path, where another process is to read the files."""
     _check_names(program, values)
     orders, declarations = program.interface.orders, program.interface.declarations
     files = {name: path for name, path in values.items() if path not in MADE_UP and _number(path) is None}
-    contents = {path: read(path) for path in dict.fromkeys(files.values())}
-    tensors = {name: _fitted(program, name, contents[path], path) for name, path in files.items()}
+    read_once = cache(read)
+    load = load or (lambda name, path: fitted(program, name, read_once(path), path))
+    tensors = {name: load(name, path) for name, path in files.items()}
     operands: dict[str, Any] = dict(tensors)
     if len(tensors) == len(values):
         return operands
@@ -79,7 +85,7 @@ def _number(text: str) -> Scalar | None:
     return {"true": True, "false": False}.get(text.lower())
 
 
-def _fitted(program: Program, name: str, found: Tensor, path: str) -> Tensor:
+def fitted(program: Program, name: str, found: Tensor, path: str) -> Tensor:
     """A file can say neither that it holds a vector nor what its missing entries mean; the program does."""
     order = program.interface.orders[name]
     if found.ndim != order:
@@ -92,6 +98,12 @@ def _fitted(program: Program, name: str, found: Tensor, path: str) -> Tensor:
         else:
             coords, entries = found.to_coo()
             found = from_coo(coords[kept], entries, shape)
+    return with_declared_fill(program, name, found, path, tensor)
+
+
+def with_declared_fill(
+    program: Program, name: str, found: Any, path: str, convert: Callable[..., Any]
+) -> Any:
     declaration = program.interface.declarations.get(name, Declaration())
     if declaration.fill is None or found.format == "dense":
         return found
@@ -99,7 +111,7 @@ def _fitted(program: Program, name: str, found: Tensor, path: str) -> Tensor:
     if declaration.dtype and not is_lower_kind(declaration.dtype, dtype):
         dtype = declaration.dtype
     try:
-        return tensor(found, dtype=dtype.numpy, fill=declaration.fill)
+        return convert(found, dtype=dtype.numpy, fill=declaration.fill)
     except TealError as error:
         raise program.error_at(name, f"{path}: {error}; declare a dtype for {name}, such as f64") from None
 

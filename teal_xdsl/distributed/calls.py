@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,7 @@ from teal_xdsl.distributed.cluster import Cluster
 from teal_xdsl.distributed.executor import Driver, Value
 from teal_xdsl.distributed.pieces import join
 from teal_xdsl.distributed.sharded import Sharded, cluster_of, from_dask_array, gather, layout_of, spread_of
-from teal_xdsl.distributed.spread import Spread
-from teal_xdsl.distributed.worker import converted
+from teal_xdsl.distributed.spread import as_type
 from teal_xdsl.errors import TealError, TealWarning
 from teal_xdsl.ir.analysis import find
 from teal_xdsl.ir.context import make_context
@@ -94,7 +93,7 @@ class _Call:
         cluster, values = self.cluster, list[Value](self.storages)
         for number, sharded in sorted(self.sharded.items(), key=lambda item: -item[1].nnz):
             cluster.follow(spread_of(sharded).parts)
-            values[number] = _as_declared(cluster, spread_of(sharded), self.storages[number].type)
+            values[number] = as_type(cluster, spread_of(sharded), self.storages[number].type)
         spreads = _driver(self.variant, self.layouts, len(cluster.threads)).run(cluster, values)
         results: list[object] = [
             Sharded(cluster, each) if each.shape else cluster.fetch(each.parts)[0].to_numpy()[()]
@@ -120,18 +119,6 @@ def _stand_in(sharded: Sharded) -> object:
 
 def _with_wide_indices(type: TensorType, shape: tuple[int, ...], least_bits: int) -> TensorType:
     return replace(type, position_bits=least_bits, coordinate_bits=max(least_bits, index_bits(max(shape))))
-
-
-def _as_declared(cluster: Cluster, spread: Spread, type: TensorType) -> Spread:
-    if _with_wide_indices(type, (0,), 64) == _with_wide_indices(spread.type, (0,), 64):
-        return spread
-
-    def make() -> Spread:
-        places = zip(cluster.homes(len(spread.parts)), spread.parts, strict=True)
-        parts = [cluster.submit("convert", home, partial(converted, type), part) for home, part in places]
-        return Spread(type, spread.shape, spread.boxes, parts)
-
-    return spread.copy(type, make)
 
 
 def _module(variant: Variant, layouts: Sequence[Layout]) -> ModuleOp:

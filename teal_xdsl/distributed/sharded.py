@@ -2,6 +2,7 @@
 
 import math
 import operator
+from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn, SupportsIndex
 
@@ -9,13 +10,13 @@ import numpy as np
 
 from teal_xdsl.distributed.cluster import Cluster
 from teal_xdsl.distributed.pieces import Box, Listing, Sample, as_piece, balanced_cuts, sample
-from teal_xdsl.distributed.spread import Spread, boxes_of, recut, send, whole
+from teal_xdsl.distributed.spread import Spread, as_type, boxes_of, recut, send, whole
 from teal_xdsl.errors import TealError
 from teal_xdsl.model.dtypes import Scalar
 from teal_xdsl.model.formats import Format
 from teal_xdsl.model.sharding import Cuts, Layout, Sharding, Window, even_cuts, tidy_cuts
 from teal_xdsl.model.tensor_type import TensorType
-from teal_xdsl.runtime.numbers import as_dtype, describe
+from teal_xdsl.runtime.numbers import as_dtype, as_number, describe
 from teal_xdsl.runtime.remote import Remote, is_dask_array
 from teal_xdsl.runtime.storage import Storage
 from teal_xdsl.runtime.tensor import Tensor, storage_of, tensor
@@ -132,6 +133,13 @@ def _resharded(sharded: Sharded, parts: int | None, axis: int) -> Sharded:
         ]
         cuts = balanced_cuts(cluster.fetch(samples), sharded.shape[axis], parts)
     return Sharded(cluster, recut(cluster, spread, [Window.between(axis, cuts)]))
+
+
+def with_fill(sharded: Sharded, *, dtype: np.dtype[Any], fill: Scalar) -> Sharded:
+    """As `tensor` does for a sparse tensor."""
+    cluster, spread, kind = cluster_of(sharded), spread_of(sharded), as_dtype(dtype)
+    type = replace(spread.type, dtype=kind, fill=as_number(fill, kind, "fill"))
+    return Sharded(cluster, as_type(cluster, spread, type))
 
 
 def gather(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """A tensor's parts on the workers, and the tasks that cut them anew."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from teal_xdsl.distributed.cluster import Cluster, Future
@@ -9,8 +9,9 @@ from teal_xdsl.distributed.pieces import Box, Piece, as_piece, cut, join
 from teal_xdsl.model.dtypes import Scalar
 from teal_xdsl.model.sharding import Window, overlap
 from teal_xdsl.model.tensor_type import TensorType
+from teal_xdsl.runtime.conversion import convert
 from teal_xdsl.runtime.storage import Storage
-from teal_xdsl.runtime.tensor import Tensor
+from teal_xdsl.runtime.tensor import Tensor, storage_of
 
 _KEPT_COPIES = 2
 
@@ -93,6 +94,23 @@ def recut(
                 cluster.submit("join", home, partial(join, source.type, source.shape, box, outside), *pieces)
             )
     return Spread(source.type, source.shape, boxes, parts)
+
+
+def as_type(cluster: Cluster, source: Spread, type: TensorType) -> Spread:
+    """With this dtype, format and fill. The widths of its indices are left to each kernel."""
+    if replace(source.type, position_bits=type.position_bits, coordinate_bits=type.coordinate_bits) == type:
+        return source
+
+    def make() -> Spread:
+        places = zip(cluster.homes(len(source.parts)), source.parts, strict=True)
+        parts = [cluster.submit("convert", home, partial(_converted, type), part) for home, part in places]
+        return Spread(type, source.shape, source.boxes, parts)
+
+    return source.copy(type, make)
+
+
+def _converted(type: TensorType, part: Tensor) -> Tensor:
+    return Tensor(convert(storage_of(part), type.dtype, type.format, type.fill if type.is_sparse else None))
 
 
 def _cut_part(own: Box, box: Box, part: Tensor) -> Piece:

@@ -88,8 +88,3 @@ def _as_tensor(result: Result, value: np.ndarray | Storage) -> Tensor:
         return Tensor(value)
     dimensions = result.type.format.dimensions
     return Tensor(Storage(dense_type(value.dtype, dimensions), result.shape, [value.transpose(dimensions)]))
-
-
-def converted(type: TensorType, part: Tensor) -> Tensor:
-    """A part of an operand, as the program declares it."""
-    return Tensor(convert(storage_of(part), type.dtype, type.format, type.fill if type.is_sparse else None))
