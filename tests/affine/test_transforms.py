@@ -3,6 +3,7 @@
 import random
 import subprocess
 from functools import cache
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -116,11 +117,12 @@ def random_nests(rng, count):
 
 @pytest.mark.parametrize(("pipeline", "count"), [(TILE, 1), (FUSE, 2), (VECTORIZE, 1)])
 def test_a_pass_keeps_the_answers_of_random_nests(pipeline, count):
-    rng, names, sizes = random.Random(0), [f"f{n}" for n in range(12 // count)], ((11, 14),)
-    text = "".join(kernel(random_nests(rng, count), name) for name in names)
-    changed = transform(text, pipeline)
-    assert changed != transform(text, "")
-    assert_same(results(changed, names, sizes), results(text, names, sizes))
+    rng, sizes = random.Random(0), ((11, 14),)
+    drawn = ((f"f{n}", kernel(random_nests(rng, count), f"f{n}")) for n in range(100))
+    accepted = dict(islice(((name, text) for name, text in drawn if changes(text, pipeline)), 5))
+    assert len(accepted) == 5
+    text = "".join(accepted.values())
+    assert_same(results(transform(text, pipeline), accepted, sizes), results(text, accepted, sizes))
 
 
 def test_arguments_may_overlap_unless_they_are_marked():
