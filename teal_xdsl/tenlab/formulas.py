@@ -12,9 +12,15 @@ from teal_xdsl.passes.operators import casts, emit_operator
 from teal_xdsl.tenlab.types import Kind
 
 DTYPES = {Kind.INT: DType.I32, Kind.FLOAT: DType.F64}
-_SAME = {"+": "add", ".*": "mul", "%": "fmod", "neg": "neg", "abs": "abs"}
+_SAME = {"%": "fmod", "neg": "neg", "abs": "abs"}
 _COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 REDUCERS = {"sum": "add", "any": "or", "all": "and"}
+
+
+def _commuting(operator: str, left: Term, right: Term) -> Term:
+    """The planner takes a chain from left to right, so `a + (b + c)` must be written `(b + c) + a`."""
+    is_chain = isinstance(right, terms.Apply) and right.operator == operator
+    return apply(operator, right, left) if is_chain else apply(operator, left, right)
 
 
 def formula(operator: str, *operands: Term) -> Term:
@@ -25,8 +31,10 @@ def formula(operator: str, *operands: Term) -> Term:
             return apply(_SAME[operator], *operands)
         case _ if operator in _COMPARISONS:
             return cast(apply(_COMPARISONS[operator], first, last), DType.I32)
+        case "+" | ".*":
+            return _commuting("add" if operator == "+" else "mul", first, last)
         case "-":
-            return apply("add", first, apply("neg", last))
+            return _commuting("add", first, apply("neg", last))
         case "square":
             return apply("mul", first, first)
         case ".^":

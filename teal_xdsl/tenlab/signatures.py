@@ -33,7 +33,7 @@ ARITIES: dict[str, int | None] = {
     ":": 3,
     "var": None,
 }
-"""Every operation. Those that no program names are `square`, `'*` for `a' * b`, the `truth` of a condition,
+"""Every operation. Those that no program names are `square`, `'*` for `A' * x`, the `truth` of a condition,
 the `length` of a loop's sequence, and `step`, which checks that of a loop's range."""
 
 
@@ -90,7 +90,9 @@ def _of_one_kind(operator: str, left: Type, right: Type) -> Signature:
     if operator in ARITHMETIC:
         left = left.narrowed(kinds, either_rank or None)
         return Signature([left, right.narrowed(kinds, 0 if left.rank == 0 else None)], left)
-    if operator in ("*", "'*"):
+    if operator == "'*":
+        return Signature([left.narrowed(kinds, 2), right.narrowed(kinds, 1)], Type(kinds, 1))
+    if operator == "*":
         is_known = left.rank in (1, 2) and right.rank in (1, 2)
         return Signature(
             [left, right], Type(kinds, (left.rank or 0) + (right.rank or 0) - 2 if is_known else None)

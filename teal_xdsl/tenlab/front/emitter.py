@@ -66,7 +66,9 @@ class _Writer:
 
     def locate(self, op: Operation) -> None:
         at = self.node.location
-        op.location = FileLineColLoc(StringAttr(at.file), IntAttr(at.line), IntAttr(at.column))
+        op.location = FileLineColLoc(
+            StringAttr(at.file.encode(errors="replace").decode()), IntAttr(at.line), IntAttr(at.column)
+        )
 
     def write(self) -> func.FuncOp:
         self.locate(self.op)

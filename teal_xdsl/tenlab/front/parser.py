@@ -17,8 +17,9 @@ from teal_xdsl.tenlab.types import MAX_RANK
 
 _UNUSED_WORDS = ("elif", "int", "float")
 _OPERAND_ENDS = ("NAME", "NUMBER", "STRING", "NIL", "RPAR", "RSQB", "PRIME")
-_PUNCTUATION = {"SEMICOLON": ";", "RPAR": ")", "RSQB": "]", "COLON": ":", "RBRACE": "}", "COMMA": ","}
-_PUNCTUATION |= {"LBRACE": "{", "LPAR": "(", "LSQB": "["}
+_PUNCTUATION = dict(
+    zip("SEMICOLON COLON COMMA LPAR RPAR LSQB RSQB LBRACE RBRACE".split(), ";:,()[]{}", strict=True)
+)
 
 
 @cache
@@ -177,7 +178,7 @@ class _Builder(Transformer_NonRecursive[Token, syntax.Program]):
         return syntax.Subscripted(self.at(name), self.name(name), form, operands)
 
     def string(self, token: Token) -> Expression:
-        return syntax.Constant(self.at(token), token[1:-1])
+        return syntax.Constant(self.at(token), token[1:-1].encode(errors="replace").decode())
 
     def nil(self, token: Token) -> Expression:
         return syntax.Constant(self.at(token), None)

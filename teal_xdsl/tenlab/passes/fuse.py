@@ -21,9 +21,10 @@ from teal_xdsl.ir.builder import constant_value
 from teal_xdsl.ir.rewriting import apply_patterns
 from teal_xdsl.tenlab.dialect import PROGRAM, ApplyOp, FusedOp, MapOp, WriteOp, YieldOp, ir_type, type_of
 from teal_xdsl.tenlab.signatures import ARITHMETIC, ENTRYWISE, EQUALITIES, REDUCTIONS
-from teal_xdsl.tenlab.types import Type
+from teal_xdsl.tenlab.types import Kind, Type
 
 _LARGEST_TREE = 24
+_CHAINS = ({"+", "-", "neg"}, {".*", "square", "neg"})
 
 
 def _can_move(producer: Operation, consumer: Operation) -> bool:
@@ -50,6 +51,19 @@ def _is_fusible(op: Operation | Block) -> bool:
     return op.label.data not in ARITHMETIC or last.rank is not None
 
 
+def _would_regroup(producer: ApplyOp, consumer: ApplyOp) -> bool:
+    """A kernel takes `(a + b) + (c + d)` from left to right, which rounds floats differently."""
+    left, right = (each.owner for each in (consumer.arguments[0], consumer.arguments[-1]))
+    if (
+        right is not producer
+        or left is right
+        or not isinstance(left, ApplyOp)
+        or producer.types[0].kinds == Kind.INT
+    ):
+        return False
+    return any({op.label.data for op in (left, producer, consumer)} <= chain for chain in _CHAINS)
+
+
 class _Tree:
     def __init__(self, root: ApplyOp) -> None:
         self.root, self.steps, self.leaves = root, list[ApplyOp](), list[SSAValue]()
@@ -60,20 +74,18 @@ class _Tree:
         self.size += 1
         parts: list[Hashable] = [op.label.data]
         for operand in op.arguments:
-            producer = operand.owner
-            is_step = isinstance(producer, ApplyOp) and producer.label.data not in REDUCTIONS
-            if (
-                is_step
-                and self.size < _LARGEST_TREE
-                and _is_fusible(producer)
-                and _can_move(producer, self.root)
-            ):
+            if isinstance(producer := operand.owner, ApplyOp) and self._takes(producer, op):
                 parts.append(self._grow(producer))
             else:
                 self.leaves.append(operand)
                 parts.append((type_of(operand.type).kinds, type_of(operand.type).is_scalar))
         self.steps.append(op)
         return tuple(parts)
+
+    def _takes(self, producer: ApplyOp, consumer: ApplyOp) -> bool:
+        if producer.label.data in REDUCTIONS or self.size >= _LARGEST_TREE or not _is_fusible(producer):
+            return False
+        return _can_move(producer, self.root) and not _would_regroup(producer, consumer)
 
     def fused(self) -> FusedOp:
         def entry(value: SSAValue):
@@ -140,7 +152,7 @@ class SquareByProduct(RewritePattern):
 class TransposeInProduct(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: ApplyOp, rewriter: PatternRewriter) -> None:
-        if op.label.data != "*" or op.types[0].rank != 2:
+        if op.label.data != "*" or [each.rank for each in op.types] != [2, 1]:
             return
         if (
             isinstance(left := op.arguments[0].owner, ApplyOp)

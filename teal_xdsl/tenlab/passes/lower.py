@@ -40,6 +40,7 @@ from teal_xdsl.tenlab.dialect import BoxType, CellType, type_of
 from teal_xdsl.tenlab.passes import operations
 from teal_xdsl.tenlab.passes.operations import Operands
 from teal_xdsl.tenlab.passes.references import COUNTED_ATTRIBUTE, CountReferences
+from teal_xdsl.tenlab.passes.sizes import may_make_large_tensors
 from teal_xdsl.tenlab.support import making, subscripts, threads
 from teal_xdsl.tenlab.support.boxes import box_scalar, nil, release, retain
 from teal_xdsl.tenlab.support.checks import check_type
@@ -177,7 +178,7 @@ _PATTERNS: dict[type[Operation], Callable[[Any, Operands], Value | list[Value] |
     dialect.ClearOp: _store,
     dialect.RetainOp: lambda _, operands: retain(*operands.values),
     dialect.ReleaseOp: lambda _, operands: release(*operands.values),
-    dialect.PollOp: lambda *_: poll(),
+    dialect.PollOp: lambda _, __: poll(),
     dialect.CastOp: _cast,
     dialect.ApplyOp: lambda op, operands: operations.apply(op.label.data, operands),
     dialect.FusedOp: operations.fused,
@@ -233,7 +234,9 @@ class LowerTENLab(ModulePass):
         functions = [
             each for each in op.ops if isinstance(each, func.FuncOp) and COUNTED_ATTRIBUTE in each.attributes
         ]
-        unit = Unit(op, has_map_blocks=bool(find(op, dialect.MapOp)))
+        unit = Unit(
+            op, has_map_blocks=bool(find(op, dialect.MapOp)), has_large_tensors=may_make_large_tensors(op)
+        )
         pattern = LowerOperation(unit, functions)
         for function in functions:
             _lower_signature(function)

@@ -13,9 +13,9 @@ from teal_xdsl.ir.llvm_builder import ModuleBuilder
 class Unit(ModuleBuilder):
     """The module that is being given its run-time support."""
 
-    def __init__(self, module: ModuleOp, *, has_map_blocks: bool) -> None:
+    def __init__(self, module: ModuleOp, *, has_map_blocks: bool, has_large_tensors: bool) -> None:
         super().__init__(module)
-        self.has_map_blocks = has_map_blocks
+        self.has_map_blocks, self.has_large_tensors = has_map_blocks, has_large_tensors
         self._names: dict[object, str] = {}
 
     def once(self, key: object, stem: str, define: Callable[[str], object]) -> str:

@@ -29,5 +29,9 @@ def _check_status(site: Site, status: I32) -> None:
 
 def launch(site: Value, kernel: Kernel, *arguments: Value) -> None:
     """The result's descriptor comes first. Its shape and those of the operands must agree."""
-    name = unit().once(kernel, "kernel", lambda name: unit().block.add_op(kernel.function(name)))
+    name = unit().once(
+        kernel,
+        "kernel",
+        lambda name: unit().block.add_op(kernel.function(name, is_large=unit().has_large_tensors)),
+    )
     _check_status(site, external(C_PREFIX + name, i32, *arguments))

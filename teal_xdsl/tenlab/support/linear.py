@@ -6,6 +6,7 @@ from teal_xdsl.tenlab.kernels import contraction
 from teal_xdsl.tenlab.support.boxes import Box, allocate, allocate_like, as_box, nil, release, retain
 from teal_xdsl.tenlab.support.checks import check_same_kind, expect
 from teal_xdsl.tenlab.support.code import as_long_as, loop, return_, routine, when
+from teal_xdsl.tenlab.support.context import unit
 from teal_xdsl.tenlab.support.entrywise import GUARDS, on_scalars, unary
 from teal_xdsl.tenlab.support.errors import Site, require
 from teal_xdsl.tenlab.support.launch import launch, memref
@@ -17,7 +18,6 @@ _ROUNDING = 2.0**-50
 """A difference this much smaller than its terms is rounding error, and counts as zero."""
 _SIMPLE_STEPS = {
     "ik,kj->ij": "reorder(i, k, j); vectorize(j)",
-    "ki,kj->ij": "reorder(i, k, j); vectorize(j)",
     "ik,k->i": "vectorize(k)",
     "ki,k->i": "reorder(k, i); vectorize(i)",
     "k,k->": "vectorize(k)",
@@ -26,7 +26,7 @@ _SIMPLE_STEPS = {
 
 @routine
 def product(site: Site, left: Box, right: Box, *, types: tuple[Type, Type], is_transposed: bool) -> Box:
-    """`left * right`, or `left' * right` for a matrix on the left."""
+    """`left * right`, or `left' * right` for a matrix and a vector."""
     kinds = types[0].kinds
     check_same_kind(site, left, right, kinds, "*")
     have_ranks = (left.rank - 1).is_in_range(2) & (right.rank - 1).is_in_range(2)
@@ -44,23 +44,25 @@ def product(site: Site, left: Box, right: Box, *, types: tuple[Type, Type], is_t
         *sources, target = subscripts.replace("->", ",").split(",")
         views = zip((result, *boxes), (target, *sources), strict=True)
         arguments = [memref(box, *((sizes | renamed)[letter] for letter in each)) for box, each in views]
-        # The planner's kernels take longer to compile, so they are for products known to be of floats.
-        steps = None if kinds == Kind.FLOAT else _SIMPLE_STEPS[subscripts]
+        # The planner's kernels take longer to compile, so they are for large products known to be of floats.
+        steps = None if kinds == Kind.FLOAT and unit().has_large_tensors else _SIMPLE_STEPS[subscripts]
         launch(site, contraction(subscripts, kind, steps), *arguments)
 
-    matrix, ranks = "ki" if is_transposed else "ik", (types[0].rank, types[1].rank)
+    ranks = types[0].rank, types[1].rank
     for kind in left.each_kind(kinds):
         if ranks == (1, 1):
             contract("k,k->", kind, left, right)
+        elif is_transposed:
+            contract("ki,k->i", kind, left, right)
         elif ranks[0] == 1:
             contract("ki,k->i", kind, right, left, i=columns)
         elif ranks[1] in (1, 2):
-            contract(f"{matrix},k->i" if ranks[1] == 1 else f"{matrix},kj->ij", kind, left, right)
+            contract("ik,k->i" if ranks[1] == 1 else "ik,kj->ij", kind, left, right)
         else:
             with when(columns == 1) as otherwise:
-                contract(f"{matrix},k->i", kind, left, right)
+                contract("ik,k->i", kind, left, right)
                 otherwise()
-                contract(f"{matrix},kj->ij", kind, left, right)
+                contract("ik,kj->ij", kind, left, right)
     return result
 
 

@@ -19,7 +19,9 @@ from teal_xdsl.tenlab.support.code import (
     small_routine,
     when,
 )
+from teal_xdsl.tenlab.support.context import unit
 from teal_xdsl.tenlab.support.errors import Site, guard_key, guarded, poll, report, require
+from teal_xdsl.tenlab.support.hosted import define_box_entries, start_blocks, start_program
 from teal_xdsl.tenlab.support.making import random_state
 from teal_xdsl.tenlab.support.printing import stream
 from teal_xdsl.tenlab.support.values import (
@@ -56,7 +58,8 @@ def _run_block(context: Pointer, task: I64, *, blocks: tuple[str, ...]) -> None:
 def run_map_blocks(blocks: Sequence[str], left: Value, right: Value) -> list[Box]:
     """The one place where map blocks start. Each is a function from two boxes to a box."""
     boxes = array_of([left, right, *[0] * len(blocks)], POINTER)
-    external("teal_parallel_run", None, _run_block.address(blocks=tuple(blocks)), boxes.start, len(blocks))
+    arguments = _run_block.address(blocks=tuple(blocks)), boxes.start, len(blocks)
+    start_blocks(tuple(blocks), _run_block, boxes, lambda: external("teal_parallel_run", None, *arguments))
     poll()
     return [as_box(boxes[2 + number]) for number in range(len(blocks))]
 
@@ -87,7 +90,7 @@ def deeper(site: Value) -> Generator[None]:
 def _run_program(stack_size: Pointer) -> Pointer:
     _recursion()[1] = on_stack(1).start.to(i64) - stack_size + _SPARE_STACK_BYTES
     with guarded():
-        result(func.CallOp(PROGRAM, [], [POINTER]))
+        start_program(lambda: result(func.CallOp(PROGRAM, [], [POINTER])))
     return stack_size
 
 
@@ -123,6 +126,8 @@ def _run(descriptor: I32) -> None:
 
 def define_entries(filename: str) -> None:
     """What a host calls, and `main` for a program of its own."""
+    if unit().has_map_blocks:
+        define_box_entries(_FIRST_SITE)
     with defining(function := func.FuncOp(RUN_SYMBOL, ([i32], []))):
         return_(_run(Value(function.args[0])))
     with defining(func.FuncOp("main", ([], [i32]))):

@@ -53,9 +53,14 @@ class Value:
     __rshift__ = _arithmetic(arith.ShRUIOp)
     __lt__, __le__ = _comparison("slt", "olt"), _comparison("sle", "ole")
     __gt__, __ge__ = _comparison("sgt", "ogt"), _comparison("sge", "oge")
-    __eq__, __ne__ = _comparison("eq", "oeq"), _comparison("ne", "une")  # pyright: ignore
     is_in_range = _comparison("ult", "")
     """Whether it is at least 0 and below the operand."""
+
+    def __eq__(self, other: "Value | float") -> "Value":  # pyright: ignore[reportIncompatibleMethodOverride]
+        return _comparison("eq", "oeq")(self, other)
+
+    def __ne__(self, other: "Value | float") -> "Value":  # pyright: ignore[reportIncompatibleMethodOverride]
+        return _comparison("ne", "une")(self, other)
 
     def __invert__(self) -> "Value":
         return self ^ -1
@@ -78,7 +83,9 @@ class Value:
 
 
 Operand = Value | float
-I64, I32, F64 = Annotated[Value, i64], Annotated[Value, i32], Annotated[Value, f64]
+I64 = Annotated[Value, i64]
+I32 = Annotated[Value, i32]
+F64 = Annotated[Value, f64]
 Pointer = Annotated[Value, POINTER]
 
 
