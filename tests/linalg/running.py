@@ -8,10 +8,11 @@ from teal_xdsl.cli.teal import main
 
 
 def status_of(text, **operands):
+    """The operands come in the order of the function's arguments."""
     Path("k.mlir").write_text(text)
     for number, array in enumerate(operands.values()):
         np.save(f"{number}.npy", array)
-    return main(["run", "k.mlir", *(f"{name}={n}.npy" for n, name in enumerate(operands)), "-o", "out.npy"])
+    return main(["run", "k.mlir", *(f"arg{n}={n}.npy" for n in range(len(operands))), "-o", "out.npy"])
 
 
 def run_ir(text, **operands):

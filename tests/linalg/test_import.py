@@ -83,7 +83,7 @@ def test_an_imported_function_computes_what_numpy_does(text, operands, expected)
 @pytest.mark.parametrize(("text", "operands"), [(MATVEC, {"A": A, "x": y, "y": y}), (STATIC, {"A": A.T})])
 def test_extents_that_disagree_fail_the_call(text, operands, capsys):
     assert status_of(text, **operands) == 1
-    assert "A has shape" in capsys.readouterr().err
+    assert "arg0 has shape" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

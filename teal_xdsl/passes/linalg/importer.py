@@ -88,7 +88,7 @@ class _Importer:
         return Variable(name, tensor_type_of(value.type), tuple(shape))
 
     def operand(self, value: SSAValue) -> Variable:
-        name = terms.fresh_name(value.name_hint or f"arg{len(self.tensors)}", self.names)
+        name = terms.fresh_name(f"arg{len(self.tensors)}", self.names)
         axes = [Axis(name, n) for n in range(len(static_shape(value)))]
         self.tensors[value] = variable = self.variable(self.function, value, self.fit(axes, value), name)
         return variable
