@@ -2,11 +2,12 @@
 
 import argparse
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
 from teal_xdsl import tenlab
 from teal_xdsl.atomic import Outputs
-from teal_xdsl.cli.cluster import add_cluster_options, on_cluster
+from teal_xdsl.cli.cluster import add_cluster_options, on_cluster, wants_cluster
 from teal_xdsl.cli.command import (
     STANDARD_STREAM,
     interruptible,
@@ -43,9 +44,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _run(options: argparse.Namespace) -> None:
     if is_tenlab(options.program):
-        refuse_for_tenlab(options, _parser(), allowed=("program",))
-        with interruptible():
-            return tenlab.run(*read_text(options.program))
+        refuse_for_tenlab(options, _parser(), allowed=("program", "scheduler", "workers"))
+        return _run_tenlab(options)
     with interruptible():
         job = Job.from_options(options)
         destinations = _destinations(options.outputs, job.result_names)
@@ -59,6 +59,13 @@ def _run(options: argparse.Namespace) -> None:
         summaries = [job.summarize(name, result) for name, result in results.items() if name not in written]
     for summary in summaries:
         write_output(STANDARD_STREAM, summary)
+
+
+def _run_tenlab(options: argparse.Namespace) -> None:
+    source, filename = read_text(options.program)
+    run = import_module("teal_xdsl.distributed.map_blocks").run if wants_cluster(options) else tenlab.run
+    with on_cluster(options), interruptible():
+        run(source, filename)
 
 
 def _destinations(outputs: Sequence[str], results: Sequence[str]) -> list[tuple[str, Path]]:

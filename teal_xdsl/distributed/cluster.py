@@ -84,7 +84,7 @@ class Cluster:
             watcher(future)
         return future
 
-    def send(self, home: str, part: Tensor) -> Future:
+    def send(self, home: str, part: object) -> Future:
         """As a task, unlike Dask's `scatter`: the scheduler keeps it, and can send it again."""
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")

@@ -37,7 +37,7 @@ class LocalFunction:
 
     def run(self, siblings: int, *parts: Tensor) -> Tensor:
         """`siblings` is the number of parts that this worker may be running at once."""
-        _share_threads(siblings)
+        share_threads(siblings)
         named = list(zip(self.signature.operands, map(storage_of, parts), strict=True))
         # A part keeps its statistics from call to call, so they are taken before any conversion.
         statistics = tuple(typical_statistics(part, with_skew=self.needs_skew) for _, part in named)
@@ -65,7 +65,7 @@ def _routine(function: LocalFunction, statistics: tuple[Statistics, ...]) -> Rou
         )
 
 
-def _share_threads(siblings: int) -> None:
+def share_threads(siblings: int) -> None:
     worker = dask_module().get_worker()
     if not worker.address.startswith("inproc"):  # such a worker shares the client's own setting
         set_num_threads(max(worker.state.nthreads // siblings, 1))

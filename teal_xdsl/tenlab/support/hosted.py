@@ -8,11 +8,11 @@ from xdsl.dialects.builtin import i64
 from teal_xdsl.ir.llvm_types import POINTER
 from teal_xdsl.tenlab.report import ALLOCATE_SYMBOL, RELEASE_SYMBOL, Hooks
 from teal_xdsl.tenlab.support.boxes import allocate, as_box, nil, release
-from teal_xdsl.tenlab.support.code import defining, external, return_, when
+from teal_xdsl.tenlab.support.code import Routine, defining, external, return_, routine, when
 from teal_xdsl.tenlab.support.context import unit
 from teal_xdsl.tenlab.support.errors import guarded
 from teal_xdsl.tenlab.support.printing import stream
-from teal_xdsl.tenlab.support.values import Array, Value, array_of, static, text
+from teal_xdsl.tenlab.support.values import Array, Pointer, Value, array_of, static, text
 from teal_xdsl.tenlab.types import Kind
 
 
@@ -25,10 +25,9 @@ def _call(hook: Value, context: Value) -> None:
     external("teal_parallel_run", None, hook, context, 1)
 
 
-def start_blocks(
-    blocks: tuple[str, ...], run: Callable[..., None], boxes: Array, here: Callable[[], object]
-) -> None:
-    """Hands the blocks to the host if it wants them, with the name of an entry that runs any one of them."""
+@routine
+def start_blocks(boxes: Pointer, *, blocks: tuple[str, ...], run: Routine[None]) -> None:
+    """On the pool, unless the host wants them. It gets the name of an entry that runs any one of them."""
 
     def define(name: str) -> None:
         with defining(function := func.FuncOp(name, ([POINTER, i64], []))):
@@ -36,9 +35,9 @@ def start_blocks(
 
     entry = text(unit().once(("map", blocks), "map", define))
     with when((hook := _hook(Hooks.map.offset)) == 0) as otherwise:
-        here()
+        external("teal_parallel_run", None, run.address(blocks=blocks), boxes, len(blocks))
         otherwise()
-        _call(hook, array_of([entry, len(blocks), boxes.start, stream()[0]]).start)
+        _call(hook, array_of([entry, len(blocks), boxes, stream()[0]]).start)
 
 
 def start_program(program: Callable[[], object]) -> None:

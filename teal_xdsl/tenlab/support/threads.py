@@ -58,8 +58,7 @@ def _run_block(context: Pointer, task: I64, *, blocks: tuple[str, ...]) -> None:
 def run_map_blocks(blocks: Sequence[str], left: Value, right: Value) -> list[Box]:
     """The one place where map blocks start. Each is a function from two boxes to a box."""
     boxes = array_of([left, right, *[0] * len(blocks)], POINTER)
-    arguments = _run_block.address(blocks=tuple(blocks)), boxes.start, len(blocks)
-    start_blocks(tuple(blocks), _run_block, boxes, lambda: external("teal_parallel_run", None, *arguments))
+    start_blocks(boxes.start, blocks=tuple(blocks), run=_run_block)
     poll()
     return [as_box(boxes[2 + number]) for number in range(len(blocks))]
 
