@@ -78,11 +78,13 @@ class _Ahead:
         if value in self.copies or value not in self.moving or op is None:
             return self.copies.get(value, value if self.is_visible(value) else None)
         if isinstance(op, loop.ForOp):
-            return self.of(op.start)
+            if start := self.of(op.start):
+                self.copies[value] = start
+            return start
         if (operands := self.of_all(op.operands)) is None:
             return None
-        if isinstance(op, memref.LoadOp) and len(op.indices) == 1:
-            array, at = operands  # The loop is running, so its array has a last entry.
+        if isinstance(op, memref.LoadOp) and len(op.indices) == 1 and self.is_visible(value):
+            array, at = operands  # This iteration loads from the array too, so it has a last entry.
             self.copies[value] = build.load(array, build.min(at, build.sub(build.length(array), 1)))
         elif is_pure(op):
             build.insert(op.clone(self.copies))
