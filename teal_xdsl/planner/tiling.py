@@ -5,6 +5,7 @@
 Only `split`, `reorder`, `stage`, `unroll` and `vectorize` or `tensorize` are needed to say it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from teal_xdsl.model.intrinsic import Tile
@@ -13,12 +14,13 @@ from teal_xdsl.model.terms import Access, Index, Reduce, Statement, fresh_name, 
 from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.naming import outer_reductions
-from teal_xdsl.planner.orders import Order, follow_storage
+from teal_xdsl.planner.orders import Order, follow_storage, is_contiguous
 
 _MULTIPLY_ADD = 0.03
 _LEAST_REUSE = 16
-_LEAST_PANELS, _SHORTEST_PANEL = 8, 4
-"""Enough panels to share among threads, each of enough tiles to repay reading the rows."""
+_SHORTEST_PANEL = 4
+"""Enough tiles to repay reading the rows."""
+_COLUMNS_TO_REPAY_PACKING = 128
 _DEPTH = 256
 """A few rows of this length stay in the first-level cache."""
 _PANEL_BYTES_PER_VECTOR_BIT = 1024
@@ -72,6 +74,7 @@ class Tiler:
         self.contraction, self.estimates, self.target = contraction, estimates, machine.target
         self.tile = next(filter(self.fits, machine.tiles()), None)
         self.taken = {index.name for index in contraction.order}
+        self.least_panels = 2 * machine.cores
         self.splits: list[Step] = []
 
     def fits(self, tile: Tile) -> bool:
@@ -114,54 +117,69 @@ class Tiler:
         return outside, inside, length
 
     def steps(self, threads: bool) -> list[Step]:
-        contraction, size, target = self.contraction, self.estimates.size, self.target
-        body, column, row = contraction.statement.body, contraction.columns[-1], contraction.rows[-1]
-        lanes = target.vector_bits // max(term.dtype.bits for term in body.walk())
-        lanes, group = (
-            (int(size(self.tile.statement.indices)), int(size(self.tile.reduced)))
-            if self.tile
-            else (lanes, 1)
-        )
-        vectors = min(4 if target.vector_registers >= 32 else 2, max(int(size([column])) // lanes, 1))
+        contraction, size = self.contraction, self.estimates.size
+        group = int(size(self.tile.reduced)) if self.tile else 1
         outside, inside, length = self.split_depth(_DEPTH * group)
-        column_bits = length * sum(access.dtype.bits for access in contraction.right)
-        width = vectors * lanes
-        panel = width * max(
-            int(target.vector_bits * _PANEL_BYTES_PER_VECTOR_BIT * 8 / column_bits) // width, 1
-        )
-        panel = min(panel, width * max(int(size([column]) / _LEAST_PANELS) // width, _SHORTEST_PANEL))
-        panels, in_panel = self.split(column.name, column, "pq", panel)
-        tiles, in_tile = self.split(in_panel, column, "oi", lanes if self.tile else width)
-        if self.tile:
-            groups, in_group = self.split(inside[-1], contraction.depth[-1], "gh", group)
-            inner = [tiles, *inside[:-1], groups, in_tile, in_group]
-            registers = [
-                Step("unroll", (tiles,), vectors),
-                Step("tensorize", (in_tile, self.tile.intrinsic.name)),
-            ]
-        else:
-            inner, registers = [tiles, in_tile, *inside], [Step("vectorize", (in_tile,), width)]
-
-        leading, rows = (
-            (*contraction.batch, *contraction.columns[:-1]),
-            [index.name for index in contraction.rows],
-        )
+        panels, panel, inner, in_registers = self.split_columns(inside, length, group)
+        rows, row_steps = self.split_rows()
+        leading = (*contraction.batch, *contraction.columns[:-1])
         around = [*(index.name for index in leading), panels, *outside]
         if outside and size(contraction.depth) > 4 * size(contraction.statement.indices):
             # A small result over a great depth is better summed in parts, one for each thread.
             around = [*outside, *around[: -len(outside)]]
             shared = around[0]
-        elif size([*leading, column]) < _LEAST_PANELS * panel:
+        elif size([*leading, contraction.columns[-1]]) < self.least_panels * panel:
             shared = rows[0]
         else:
-            shared = around[0] if size(leading) >= _LEAST_PANELS else panels
-        packed = dict.fromkeys(access.variable for access in contraction.right)
-        read_otherwise = {access.variable for access in body.accesses if access not in contraction.right}
+            shared = around[0] if size(leading) >= self.least_panels else panels
         return [
             *self.splits,
             Step("reorder", (*around, *rows, *inner)),
-            *(Step("stage", (each.name, around[-1])) for each in packed if each not in read_otherwise),
-            Step("unroll", (row.name,), 6 if size([row]) > 32 and not self.tile else 4),
-            *registers,
+            *_pack(contraction.right, around[-1]),
+            *row_steps,
+            *in_registers,
             *([Step("parallelize", (shared,))] if threads else []),
         ]
+
+    def split_columns(
+        self, inside: list[str], length: float, group: int
+    ) -> tuple[str, int, list[str], list[Step]]:
+        """The loop over panels and a panel's width; the loops inside a row, and the steps that they take."""
+        contraction, size, target = self.contraction, self.estimates.size, self.target
+        column = contraction.columns[-1]
+        lanes = target.vector_bits // max(term.dtype.bits for term in contraction.statement.body.walk())
+        lanes = int(size(self.tile.statement.indices)) if self.tile else lanes
+        vectors = min(4 if target.vector_registers >= 32 else 2, max(int(size([column])) // lanes, 1))
+        width, column_bits = vectors * lanes, length * sum(access.dtype.bits for access in contraction.right)
+        fitting = int(target.vector_bits * _PANEL_BYTES_PER_VECTOR_BIT * 8 / column_bits) // width
+        panel = width * max(
+            min(fitting, max(int(size([column]) / self.least_panels) // width, _SHORTEST_PANEL)), 1
+        )
+        panels, in_panel = self.split(column.name, column, "pq", panel)
+        tiles, in_tile = self.split(in_panel, column, "oi", lanes if self.tile else width)
+        if not self.tile:
+            return panels, panel, [tiles, in_tile, *inside], [Step("vectorize", (in_tile,), width)]
+        groups, in_group = self.split(inside[-1], contraction.depth[-1], "gh", group)
+        steps = [Step("unroll", (tiles,), vectors), Step("tensorize", (in_tile, self.tile.intrinsic.name))]
+        return panels, panel, [tiles, *inside[:-1], groups, in_tile, in_group], steps
+
+    def split_rows(self) -> tuple[list[str], list[Step]]:
+        """The loops over rows, and their steps. Rows that lie across memory are packed, a few at a time."""
+        contraction = self.contraction
+        (*rows, row), depth = contraction.rows, contraction.depth[-1]
+        height = 6 if self.estimates.size([row]) > 32 and not self.tile else 4
+        left = [each for each in contraction.statement.body.accesses if each.indices >= {row, depth}]
+        # A step names a tensor, so one that is on both sides is packed for both at once.
+        packed = {each.variable for each in contraction.right}
+        strided = [each for each in left if not is_contiguous(each, depth) and each.variable not in packed]
+        if not strided or self.estimates.size(contraction.columns[-1:]) < _COLUMNS_TO_REPAY_PACKING:
+            return [index.name for index in contraction.rows], [Step("unroll", (row.name,), height)]
+        slivers, in_sliver = self.split(row.name, row, "oi", height)
+        steps = [*_pack(strided, slivers), Step("unroll", (in_sliver,), height)]
+        return [*(index.name for index in rows), slivers, in_sliver], steps
+
+
+def _pack(accesses: Sequence[Access], loop: str) -> list[Step]:
+    return [
+        Step("stage", (name, loop)) for name in dict.fromkeys(access.variable.name for access in accesses)
+    ]

@@ -22,7 +22,7 @@ def integers(dtype, *shape):
     ("subscripts", "left", "right"),
     [
         ("ij,jk->ik", (101, 1100), (1100, 333)),
-        ("ji,kj->ik", (77, 45), (51, 77)),
+        ("ji,kj->ik", (77, 45), (151, 77)),
         ("ji,jk->ik", (30_001, 19), (30_001, 23)),
         ("bij,bjk->bik", (9, 35, 21), (9, 21, 37)),
         ("aebf,dfce->abcd", (5, 33, 7, 35), (19, 35, 6, 33)),
@@ -34,6 +34,12 @@ def test_a_tiled_contraction_agrees_with_numpy(subscripts, left, right):
     kernel = teal.compile(f"C({target}) = A({first}) * B({second})")
     assert "stage(B" in kernel.explain(A=A, B=B)
     np.testing.assert_allclose(kernel(A=A, B=B), np.einsum(subscripts, A, B, optimize=True))
+
+
+@pytest.mark.parametrize("shape", [(301, 203), (20_011, 21)])
+def test_a_tensor_on_both_sides_of_a_contraction_is_packed_for_both(shape):
+    A = rng.random(shape)
+    np.testing.assert_allclose(teal.evaluate("G(i,k) = A(j,i) * A(j,k)", A=A), A.T @ A)
 
 
 def test_unrolled_rows_all_reach_a_vector_that_they_share():

@@ -21,6 +21,8 @@ from teal_xdsl.model.schedule import Step
 from teal_xdsl.model.tensor_type import TensorType
 from teal_xdsl.passes.steps.nest import loops_around, loops_named, name_of
 
+_COPY_LANES = 16
+
 
 def stage(build: Builder, nest: loop.BufferOp, step: Step) -> None:
     name, loop_name = step.names
@@ -84,8 +86,9 @@ def _copy(build: Builder, access: teal.AccessOp, loops: list[loop.ForOp], at: lo
             header = loop.ForOp(each.label.data, copy_of(each.start), copy_of(each.stop), each.step)
             headers[each], copies[each.counter] = build.insert(header), header.counter
             build.point = InsertPoint.at_end(header.body.block)
-        if [*headers][-1] is layout[-1] and (lanes := layout[-1].number("vectorize")):
-            headers[layout[-1]].mark("vectorize", lanes)
+        last = access.subscripts[tensor_type_of(access.tensor.type).format.dimensions[-1]]
+        if [*headers][-1] is layout[-1] and last is layout[-1].counter and dtype.kind != "c":
+            headers[layout[-1]].mark("vectorize", min(layout[-1].number("tile") or _COPY_LANES, _COPY_LANES))
         place = _trips(build, [headers[each] for each in layout])
         build.insert(loop.UpdateOp("assign", scratch.target, place, copy_of(access.result)))
     with build.at(InsertPoint.before(access)):
