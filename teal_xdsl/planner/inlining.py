@@ -12,6 +12,7 @@ from teal_xdsl.planner.naming import canonical, free_indices, with_own_indices, 
 from teal_xdsl.planner.temporaries import UNNAMED, StatementPlanner
 
 _LARGEST_BODY = 200
+_DEEP = 3
 
 
 def without_dead(statements: Sequence[Statement], results: Sequence[Variable]) -> list[Statement]:
@@ -67,6 +68,8 @@ def inline_where_cheaper(
             for n, each in enumerate(current)
             if any(a.variable == producer.target for a in each.body.accesses)
         }
+        if any(_is_too_deep(reader, producer, planner) for reader in readers.values()):
+            continue
         inlined = {n: _inline(producer, reader) for n, reader in readers.items() if reader not in fixed}
         changed = {n: each for n, each in inlined.items() if each}
         if len(changed) == len(readers):
@@ -78,6 +81,16 @@ def inline_where_cheaper(
             if sum(planner.plan(each).cost for each in changed.values()) * min(reads, 2) < stored:
                 current = [changed.get(n, each) for n, each in enumerate(current) if n != place]
     return current
+
+
+def _is_too_deep(reader: Statement, producer: Statement, planner: StatementPlanner) -> bool:
+    """Nested reductions are slow to plan, so they take in another only if it is most of the work."""
+    is_deep = _depth(reader.body) >= _DEEP and _depth(producer.body) > 0
+    return is_deep and planner.plan(producer).cost < planner.plan(reader).cost
+
+
+def _depth(term: Term) -> int:
+    return isinstance(term, Reduce) + max(map(_depth, term.children), default=0)
 
 
 def _inline(producer: Statement, reader: Statement) -> Statement | None:

@@ -134,3 +134,20 @@ def test_work_that_could_never_finish_is_refused():
 def test_a_step_for_an_unknown_nest_lists_the_nests():
     with pytest.raises(teal.TealError, match=r"Q: unroll\(i, 2\).*the nests are y"):
         teal.compile("y(i) = x(i)", schedule="Q: unroll(i, 2)")(x=x)
+
+
+def test_an_unrolled_iteration_is_not_inlined_into_one_statement():
+    y, plan = run("x(i) = A(i,j) * x(j) * 0.3 + b(i)\n" * 12, A=A, x=x, b=x)
+    expected = x
+    for _ in range(12):
+        expected = A @ expected * 0.3 + x
+    np.testing.assert_allclose(y, expected)
+    assert len(re.findall(r"^x\S*: ", plan, re.MULTILINE)) >= 4
+
+
+def test_a_long_chain_of_statements_is_still_multiplied_towards_its_vector():
+    y, _ = run("G(i,k) = H(i,k)\n" + "G(i,k) = G(i,j) * H(j,k)\n" * 6 + "y(i) = G(i,k) * x(k)", H=H, x=x)
+    expected = x
+    for _ in range(7):
+        expected = H @ expected
+    np.testing.assert_allclose(y, expected)
