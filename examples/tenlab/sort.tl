@@ -14,7 +14,7 @@ def quicksort(v, low, high) {
   quicksort(v, border + 1, high);
 }
 
-few = [31, 4, 15, 9, 26, 5];
+few = [31., 4., 15., 9., 26., 5.];
 quicksort(few, 0, 6);
 print(few);
 

@@ -1,25 +1,30 @@
 """The driver: takes a program through the stages that `tealc -emit` names."""
 
-from xdsl.dialects import llvm
+from itertools import takewhile
+
+from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from teal_xdsl.backend.llvm_text import to_llvm_text
 from teal_xdsl.backend.target import target_for
 from teal_xdsl.compiler import backend_for, compiling
 from teal_xdsl.errors import TealError
+from teal_xdsl.ir.analysis import find
 from teal_xdsl.ir.context import make_context
 from teal_xdsl.ir.text import print_module
 from teal_xdsl.language.diagnostics import Source
 from teal_xdsl.model.request import Request
+from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE
 from teal_xdsl.passes.down.link_thread_pool import LinkThreadPool
-from teal_xdsl.passes.down.to_llvm import ConvertToLLVM
+from teal_xdsl.passes.down.scf_to_cf import ConvertScfToCf
 from teal_xdsl.passes.down.to_llvm.c_interface import C_PREFIX
 from teal_xdsl.passes.pipelines import passes_to
 from teal_xdsl.tenlab.front import checker, emitter, parser, syntax
 from teal_xdsl.tenlab.front.inference import Inference
 from teal_xdsl.tenlab.passes.fuse import FuseOperations
 from teal_xdsl.tenlab.passes.lower import LowerTENLab
-from teal_xdsl.tenlab.support.code import SUPPORT_ATTRIBUTE, never_inline
+from teal_xdsl.tenlab.support.code import never_inline
 
 
 def _checked(request: Request) -> checker.Resolution:
@@ -33,16 +38,17 @@ def _module_at(stage: str, request: Request) -> ModuleOp:
     if stage == "mlir":
         return module
     LowerTENLab().apply(context, module)
-    # The run-time support has nothing for the passes before the last to do, and they would only walk over it.
-    support = [op for op in module.ops if op.attributes.pop(SUPPORT_ATTRIBUTE, None) is not None]
-    for op in support:
+    # Until control flow is lowered, the passes have work only in the kernels, and would walk over the rest.
+    plain = [op for op in find(module, func.FuncOp) if SIGNATURE_ATTRIBUTE not in op.attributes]
+    for op in plain:
         op.detach()
-    for each in passes_to(stage, request.cpu, threads=True):
-        if isinstance(each, ConvertToLLVM):
-            module.body.block.add_ops(support)
-            support = []
+    passes = passes_to(stage, request.cpu, threads=True)
+    early = list(takewhile(lambda each: not isinstance(each, ConvertScfToCf), passes))
+    for each in early:
         each.apply(context, module)
-    module.body.block.add_ops(support)
+    Rewriter.insert_op(plain, InsertPoint.at_start(module.body.block))
+    for each in passes[len(early) :]:
+        each.apply(context, module)
     return module
 
 

@@ -7,8 +7,8 @@ import pytest
 from tests.support.shell import run
 from tests.tenlab.programs import shown
 
-PROGRAM = """parallel_define E { overload __+__ (a, b) { map l { return a * b; } map r { } reduce { return l; } } }
-using E; v = [[1., 2.], [3., 4.]] + [1., 1.];
+PROGRAM = """parallel_define E { overload __+__ (a, b) { map l { return a * b; } map r { }
+reduce { return l; } } } using E; v = [[1., 2.], [3., 4.]] + [1., 1.];
 print(v .* 2.); print(v[2]);
 """
 ERROR = "p.tl:3:23: error: position 2 is out of range for extent 2\n"

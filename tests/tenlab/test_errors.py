@@ -95,7 +95,8 @@ def test_run_time_errors_stop_the_program_at_their_line(capsys):
     """One program holds them all, and a patched constant picks which runs: compiling each would be slow."""
     mark = 0x5EED5EED
     lines = [f"if (which == {n}) {{ {statement} }}\n" for n, statement in enumerate(AT_RUN_TIME)]
-    source = f'{HIDE}w = hide([{mark}, 0]); which = 0 + w[0]; v = [1, 2, 3]; print("before");\n{"".join(lines)}print(0);'
+    start = f'w = hide([{mark}, 0]); which = 0 + w[0]; v = [1, 2, 3]; print("before");\n'
+    source = HIDE + start + "".join(lines) + "print(0);"
     code = running.compile_program(source, "t.tl")
     assert code.count(mark.to_bytes(4, "little")) == 1
     for number, message in enumerate(AT_RUN_TIME.values()):

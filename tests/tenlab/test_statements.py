@@ -15,7 +15,7 @@ def test_variables_change_their_types_along_each_path():
         ('y = 1; for (i in 0:3:1) { if (i == 1) { y = "two"; } } print(y);', "two"),
         ("z = 0; for (i in 0:0:1) { z = [1.]; } print(z);", 0),
         (
-            "w = 1; n = 0; while (w != nil) { n = n + 1; if (n == 3) { w = nil; } else { w = [1.]; } } print(n);",
+            "w = 1; n = 0; while (w != nil) { n = n + 1; w = [1.]; if (n == 3) { w = nil; } } print(n);",
             3,
         ),
         ("i = 9; for (i in 2147483640:2147483647:5) { k = i; i = i + 1; } print(i);", 2147483646),
@@ -47,7 +47,9 @@ def test_environments_nest_and_are_textual():
           overload __+__ (a, b) { map l { a = var[a]; return a; } map r { } reduce { return var[l, r, b]; } }
         }
         parallel_define Outer {
-          overload __*__ (a, b) { map l { using Pair; return a + b; } map r { return a - b; } reduce { return var[l, r]; } }
+          overload __*__ (a, b) {
+            map l { using Pair; return a + b; } map r { return a - b; } reduce { return var[l, r]; }
+          }
         }
         def early() { return 1 + 2; }
     """
@@ -63,7 +65,8 @@ def test_environments_nest_and_are_textual():
 def test_map_blocks_share_boxes_without_losing_counts():
     block = "{ n = 0; for (i in 0:200000:1) { t = var[a, b[0]]; u = t[0]; n = n + u[1]; } return n; }"
     source = f"""
-        parallel_define E {{ overload __+__ (a, b) {{ map p {block} map q {block} reduce {{ return p + q; }} }} }}
+        parallel_define E {{ overload __+__ (a, b) {{
+          map p {block} map q {block} reduce {{ return p + q; }} }} }}
         using E; big = ones([5000]); print(big + var[big]);
     """
     assert output(source) == shown(400000)
@@ -82,7 +85,7 @@ def test_deep_recursion_and_deep_var_tensors_fit():
 @pytest.mark.parametrize(
     ("name", "ending"),
     [
-        ("sort", shown([4, 5, 9, 15, 26, 31]) + "a million numbers are in order\n"),
+        ("sort", shown([4.0, 5, 9, 15, 26, 31]) + "a million numbers are in order\n"),
         ("topological_sort", "socks\ntrousers\nshirt\nshoes\nbelt\ncoat\n"),
         ("regression", shown([3.0, -1.0, 0.5, 2.0])),
         ("binary_tree", shown([10, 20, 30, 35, 40, 70, 90]) + shown(4)),

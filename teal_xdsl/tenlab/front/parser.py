@@ -17,9 +17,10 @@ from teal_xdsl.tenlab.types import MAX_RANK
 
 _UNUSED_WORDS = ("elif", "int", "float")
 _OPERAND_ENDS = ("NAME", "NUMBER", "STRING", "NIL", "RPAR", "RSQB", "PRIME")
-_PUNCTUATION = dict(
-    zip("SEMICOLON COLON COMMA LPAR RPAR LSQB RSQB LBRACE RBRACE".split(), ";:,()[]{}", strict=True)
-)
+_PUNCTUATION = {
+    "SEMICOLON": ";", "COLON": ":", "COMMA": ",", "LPAR": "(", "RPAR": ")",
+    "LSQB": "[", "RSQB": "]", "LBRACE": "{", "RBRACE": "}",
+}  # fmt: skip
 
 
 @cache

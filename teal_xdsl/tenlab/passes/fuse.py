@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
@@ -88,7 +88,7 @@ class _Tree:
         return _can_move(producer, self.root) and not _would_regroup(producer, consumer)
 
     def fused(self) -> FusedOp:
-        def entry(value: SSAValue):
+        def entry(value: SSAValue) -> Attribute:
             return ir_type(Type(type_of(value.type).kinds, 0))
 
         body, reduction = Block(arg_types=map(entry, self.leaves)), ""

@@ -97,7 +97,6 @@ def _cast(op: dialect.CastOp, operands: Operands) -> Value:
         return value
     if not source.fits(target):
         check_type(operands.site, box := operands.box(0), target, op.label.data)
-        # A box for an operand that is a scalar is never made here: such a check cannot pass.
         return box.entries(target.kinds)[0] if target.is_scalar else Value(box.ssa)
     return box_scalar(operands.site, value) if source.is_scalar else value
 

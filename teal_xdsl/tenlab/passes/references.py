@@ -1,10 +1,7 @@
 """Count references: release each box after its last use, and retain one that must outlive its lender.
 
-    %x = tenlab.load %a                       %x = tenlab.load %a
-    tenlab.store %x, %b             becomes   tenlab.retain %x
-                                              tenlab.store %x, %b
-    %y = tenlab.apply "'"(%x)                 ...
-    tenlab.apply "print"(%y)                  tenlab.release %y
+    %x = load %a; store %x, %b            becomes   %x = load %a; retain %x; store %x, %b
+    %y = apply "'"(%x); apply "sum"(%y)   becomes   %y = apply "'"(%x); apply "sum"(%y); release %y
 
 A function borrows its arguments, gives a reference to its result, and clears its variables as it returns.
 """

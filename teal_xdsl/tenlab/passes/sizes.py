@@ -17,11 +17,11 @@ def _is_small(op: ApplyOp) -> bool:
         start, stop = (constant_value(each) for each in op.arguments[:2])
         return start is not None and stop is not None and abs(stop - start) <= _FEW_ENTRIES
     if isinstance(source, ConstantOp) and isinstance(source.value, DenseIntOrFPElementsAttr):
-        return math.prod(source.value.get_values()) <= _FEW_ENTRIES
+        return math.prod(each for each in source.value.get_values() if isinstance(each, int)) <= _FEW_ENTRIES
     return isinstance(source, ApplyOp) and source.label.data == "shape"
 
 
 def may_make_large_tensors(module: ModuleOp) -> bool:
-    """A program has no input, so its large tensors start as ranges or from shapes. A miss only costs speed."""
+    """A program has no input, so large tensors start as ranges or from shapes. A miss only costs speed."""
     makers = (op for op in find(module, ApplyOp) if op.label.data in ("zeros", "ones", "rand", ":"))
     return not all(map(_is_small, makers))

@@ -26,7 +26,6 @@ from teal_xdsl.ir.llvm_types import POINTER
 from teal_xdsl.tenlab.support.context import builder, unit, writing
 from teal_xdsl.tenlab.support.values import Operand, Value, address_of, text, value
 
-SUPPORT_ATTRIBUTE = "tenlab.support"
 Result = TypeVar("Result", bound=Value | None)
 
 
@@ -72,7 +71,10 @@ class Routine(Generic[Result]):
         callee, outputs = self.symbol(**fixed), [*map(_type_of, self.outputs)]
 
         def define(name: str) -> None:
-            with unit().define(name, [*map(_type_of, self.inputs)], *outputs) as (build, arguments):
+            with unit().define(name, [*map(_type_of, self.inputs)], next(iter(outputs), None)) as (
+                build,
+                arguments,
+            ):
                 build.return_(*build.add(func.CallOp(callee, arguments, outputs)).results)
 
         return address_of(unit().once(("entry", callee), "entry", define))
@@ -89,7 +91,6 @@ def small_routine(body: Callable[..., Result]) -> Routine[Result]:
 
 @contextmanager
 def defining(function: func.FuncOp) -> Generator[None]:
-    function.attributes[SUPPORT_ATTRIBUTE] = ArrayAttr([])
     unit().block.add_op(function)
     with writing(unit(), Builder(InsertPoint.at_end(function.body.block))):
         yield
@@ -100,20 +101,14 @@ def external(
 ) -> Value:
     """Call a function of C's. One like `printf` states how many of its parameters are `fixed`."""
     operands = [text(each) if isinstance(each, str) else value(each) for each in arguments]
+    type = llvm.LLVMFunctionType([each.type for each in operands[:fixed]], output, fixed is not None)
     if name not in unit().symbols:
-        type = llvm.LLVMFunctionType([each.type for each in operands[:fixed]], output, fixed is not None)
         twice = {"passthrough": ArrayAttr([StringAttr("returns_twice")])} if name == "_setjmp" else {}
         unit().add(llvm.FuncOp(name, type, llvm.LinkageAttr("external"), extra_attrs=twice))
-    variadic = (
-        None if fixed is None else llvm.LLVMFunctionType([e.type for e in operands[:fixed]], output, True)
-    )
+    variadic = type if type.is_variadic else None
     call = llvm.CallOp(name, *(each.ssa for each in operands), return_type=output, var_callee_type=variadic)
-    return Value(builder().insert(call).results[0]) if output else _nothing(call)
-
-
-def _nothing(call: Operation) -> Value:
     builder().insert(call)
-    return value(0)
+    return Value(call.results[0]) if output else value(0)
 
 
 def _is_open() -> bool:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from xdsl.dialects.builtin import i32, i64
+from xdsl.ir import SSAValue
 
-from teal_xdsl.model.terms import read
+from teal_xdsl.model.terms import Term, read
 from teal_xdsl.tenlab.formulas import evaluate, formula
 from teal_xdsl.tenlab.kernels import operand
 from teal_xdsl.tenlab.signatures import ARITHMETIC, COMPARISONS, EQUALITIES, signature
@@ -26,7 +27,9 @@ def on_scalars(operator: str, *scalars: Value) -> Value:
     if operator == "//" and scalars[0].type == i32:
         # Unlike the formula's detour through floats, this becomes a shift or a product for a constant.
         return (scalars[0].to(i64) // scalars[1]).to(i32)
-    leaves = {read(operand(f"x{n}", kind_of(each), 0), ()): each.ssa for n, each in enumerate(scalars)}
+    leaves: dict[Term, SSAValue] = {
+        read(operand(f"x{n}", kind_of(each), 0), ()): each.ssa for n, each in enumerate(scalars)
+    }
     return Value(evaluate(builder(), formula(operator, *leaves), leaves))
 
 
