@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.utils.hints import isa
 
 from teal_xdsl.backend.llvm_instructions import Names, instruction
 from teal_xdsl.backend.llvm_spelling import literal, quoted, spell, symbol
@@ -17,7 +18,7 @@ from teal_xdsl.backend.machine import data_layout
 from teal_xdsl.backend.target import Target
 from teal_xdsl.ir.unsupported import unsupported
 
-_PASSED_THROUGH = ("nobuiltin", "noinline", "returns_twice")
+_PASSED_THROUGH = ("nobuiltin", "noinline", "optnone", "returns_twice")
 
 Incoming = dict[Block, list[tuple[str, Sequence[SSAValue]]]]
 """For each block, the labels that branch to it, and with which arguments."""
@@ -71,7 +72,11 @@ def _header(function: llvm.FuncOp, names: Names) -> str:
             *_parameter_attributes(function.res_attrs, 0),
             spell(signature.output),
             f"{symbol(function.sym_name.data)}({', '.join(parameters)})",
-            *(word for word in _PASSED_THROUGH if passthrough == ArrayAttr([StringAttr(word)])),
+            *(
+                word
+                for word in _PASSED_THROUGH
+                if isa(passthrough, ArrayAttr) and StringAttr(word) in passthrough
+            ),
         ]
     )
 

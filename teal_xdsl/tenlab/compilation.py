@@ -24,7 +24,7 @@ from teal_xdsl.tenlab.front import checker, emitter, parser, syntax
 from teal_xdsl.tenlab.front.inference import Inference
 from teal_xdsl.tenlab.passes.fuse import FuseOperations
 from teal_xdsl.tenlab.passes.lower import LowerTENLab
-from teal_xdsl.tenlab.support.code import never_inline
+from teal_xdsl.tenlab.support.code import tell_llvm
 
 
 def _checked(request: Request) -> checker.Resolution:
@@ -57,7 +57,7 @@ def _linked(request: Request) -> ModuleOp:
     for op in module.ops:
         if isinstance(op, llvm.FuncOp) and op.sym_name.data.startswith(C_PREFIX):
             op.linkage = llvm.LinkageAttr("internal")
-            never_inline(op)
+            tell_llvm(op, "noinline")
     if request.ahead_of_time:
         LinkThreadPool().apply(make_context(), module)
     return module

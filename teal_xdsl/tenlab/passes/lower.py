@@ -44,7 +44,7 @@ from teal_xdsl.tenlab.passes.sizes import may_make_large_tensors
 from teal_xdsl.tenlab.support import making, subscripts, threads
 from teal_xdsl.tenlab.support.boxes import box_scalar, nil, release, retain
 from teal_xdsl.tenlab.support.checks import check_type
-from teal_xdsl.tenlab.support.code import never_inline
+from teal_xdsl.tenlab.support.code import tell_llvm
 from teal_xdsl.tenlab.support.context import Unit, builder, writing
 from teal_xdsl.tenlab.support.entrywise import on_scalars
 from teal_xdsl.tenlab.support.errors import poll
@@ -241,7 +241,7 @@ class LowerTENLab(ModulePass):
             _lower_signature(function)
         apply_patterns(op, pattern)
         for program in (each for each in functions if each.sym_name.data == dialect.PROGRAM):
-            never_inline(program)
+            tell_llvm(program, "noinline")
             at = program.location
             with writing(unit, Builder(InsertPoint.at_end(op.body.block))):
                 threads.define_entries(at.filename.data if isinstance(at, FileLineColLoc) else "<source>")

@@ -13,9 +13,9 @@ _FEW_ENTRIES = 1024
 
 def _is_small(op: ApplyOp) -> bool:
     source = op.arguments[0].owner
-    if op.label.data == ":":
+    if op.label.data == ":":  # one with computed bounds is mostly a list of positions
         start, stop = (constant_value(each) for each in op.arguments[:2])
-        return start is not None and stop is not None and abs(stop - start) <= _FEW_ENTRIES
+        return start is None or stop is None or abs(stop - start) <= _FEW_ENTRIES
     if isinstance(source, ConstantOp) and isinstance(source.value, DenseIntOrFPElementsAttr):
         return math.prod(each for each in source.value.get_values() if isinstance(each, int)) <= _FEW_ENTRIES
     return isinstance(source, ApplyOp) and source.label.data == "shape"

@@ -11,7 +11,16 @@ from xdsl.dialects.builtin import f64, i8, i32, i64
 from xdsl.ir import Attribute
 
 from teal_xdsl.ir.llvm_types import POINTER
-from teal_xdsl.tenlab.support.code import as_long_as, external, loop, return_, routine, small_routine, when
+from teal_xdsl.tenlab.support.code import (
+    as_long_as,
+    cold_routine,
+    external,
+    loop,
+    return_,
+    routine,
+    small_routine,
+    when,
+)
 from teal_xdsl.tenlab.support.context import unit
 from teal_xdsl.tenlab.support.errors import Site, fail, require
 from teal_xdsl.tenlab.support.values import (
@@ -94,7 +103,7 @@ def copy_bytes(target: Value, source: Value, count: Value) -> None:
     external("memcpy", POINTER, target, source, count)
 
 
-@routine
+@cold_routine
 def _reserve_much(size: I64) -> Pointer:
     """The system may promise more than it has, and kill the process that takes it at its word."""
     pages, page = (external("sysconf", i64, value(name, i32)) for name in (_SC_PHYS_PAGES, _SC_PAGESIZE))

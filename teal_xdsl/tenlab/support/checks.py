@@ -3,7 +3,16 @@
 from xdsl.dialects.builtin import i8, i32, i64
 
 from teal_xdsl.tenlab.support.boxes import Box
-from teal_xdsl.tenlab.support.code import external, loop, return_, routine, small_routine, unreachable, when
+from teal_xdsl.tenlab.support.code import (
+    cold_routine,
+    external,
+    loop,
+    return_,
+    routine,
+    small_routine,
+    unreachable,
+    when,
+)
 from teal_xdsl.tenlab.support.errors import Site, fail
 from teal_xdsl.tenlab.support.values import I64, Array, Pointer, Value, on_stack, select, text, value
 from teal_xdsl.tenlab.types import MAX_RANK, NUMERIC, Kind, Type
@@ -17,7 +26,7 @@ def append(buffer: Value, format: Value | str, *details: Value) -> None:
     )
 
 
-@routine
+@cold_routine
 def append_shape(buffer: Pointer, rank: I64, extents: Pointer) -> None:
     """As in `{2,3}`."""
     append(buffer, "{")
@@ -32,7 +41,7 @@ def new_buffer() -> Value:
     return buffer.start
 
 
-@routine
+@cold_routine
 def _describe(buffer: Pointer, box: Box) -> None:
     with when(box.has_kind(NUMERIC)):
         article = select(box.kind == Kind.INT, text("an int"), text("a float"))
@@ -44,7 +53,7 @@ def _describe(buffer: Pointer, box: Box) -> None:
     append(buffer, select(box.kind == Kind.VAR, text("a var-tensor of length %ld"), other), box.size)
 
 
-@routine
+@cold_routine
 def _reject(site: Site, expected: Pointer, first: Box, second: Box, is_pair: I64) -> None:
     found = new_buffer(), new_buffer()
     _describe(found[0], first)

@@ -38,13 +38,14 @@ def _wrapped(annotation: Any, op_value: Any) -> Any:
     return Value(op_value) if get_args(annotation) else annotation(op_value)
 
 
-def never_inline(function: Operation) -> None:
-    function.attributes["passthrough"] = ArrayAttr([StringAttr("noinline")])
+def tell_llvm(function: Operation, *hints: str) -> None:
+    if hints:
+        function.attributes["passthrough"] = ArrayAttr(map(StringAttr, hints))
 
 
 class Routine(Generic[Result]):
-    def __init__(self, body: Callable[..., Result], *, may_inline: bool) -> None:
-        self.body, self.may_inline = body, may_inline
+    def __init__(self, body: Callable[..., Result], *hints: str) -> None:
+        self.body, self.hints = body, hints
         signature = inspect.signature(body)
         parameters = signature.parameters.values()
         self.inputs = [each.annotation for each in parameters if each.kind is not each.KEYWORD_ONLY]
@@ -59,8 +60,7 @@ class Routine(Generic[Result]):
         def define(name: str) -> None:
             types = [*map(_type_of, self.inputs)], [*map(_type_of, self.outputs)]
             function = func.FuncOp(name, types, visibility="private")
-            if not self.may_inline:
-                never_inline(function)
+            tell_llvm(function, *self.hints)
             with defining(function):
                 return_(self.body(*map(_wrapped, self.inputs, function.args), **fixed))
 
@@ -82,11 +82,16 @@ class Routine(Generic[Result]):
 
 def routine(body: Callable[..., Result]) -> Routine[Result]:
     """Compiled once and never inlined, which keeps LLVM quick."""
-    return Routine(body, may_inline=False)
+    return Routine(body, "noinline")
 
 
 def small_routine(body: Callable[..., Result]) -> Routine[Result]:
-    return Routine(body, may_inline=True)
+    return Routine(body)
+
+
+def cold_routine(body: Callable[..., Result]) -> Routine[Result]:
+    """One that runs rarely, or spends its time in libc, and so is not worth optimizing."""
+    return Routine(body, "noinline", "optnone")
 
 
 @contextmanager
@@ -103,8 +108,9 @@ def external(
     operands = [text(each) if isinstance(each, str) else value(each) for each in arguments]
     type = llvm.LLVMFunctionType([each.type for each in operands[:fixed]], output, fixed is not None)
     if name not in unit().symbols:
-        twice = {"passthrough": ArrayAttr([StringAttr("returns_twice")])} if name == "_setjmp" else {}
-        unit().add(llvm.FuncOp(name, type, llvm.LinkageAttr("external"), extra_attrs=twice))
+        unit().add(declaration := llvm.FuncOp(name, type, llvm.LinkageAttr("external")))
+        if name == "_setjmp":
+            tell_llvm(declaration, "returns_twice")
     variadic = type if type.is_variadic else None
     call = llvm.CallOp(name, *(each.ssa for each in operands), return_type=output, var_callee_type=variadic)
     builder().insert(call)

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import i8, i32, i64
 
 from teal_xdsl.ir.llvm_types import POINTER
 from teal_xdsl.tenlab.report import Report
-from teal_xdsl.tenlab.support.code import external, routine, small_routine, unreachable, when
+from teal_xdsl.tenlab.support.code import cold_routine, external, small_routine, unreachable, when
 from teal_xdsl.tenlab.support.values import I64, Array, Operand, Pointer, Value, on_stack, static, text, value
 
 Site = I64
@@ -37,7 +37,7 @@ def guarded() -> Generator[None]:
     external("pthread_setspecific", i32, key, outer)
 
 
-@routine
+@cold_routine
 def _unwind() -> None:
     external("_longjmp", None, external("pthread_getspecific", POINTER, guard_key()[0]), value(1, i32))
     unreachable()
@@ -50,7 +50,7 @@ def poll() -> None:
         unreachable()
 
 
-@routine
+@cold_routine
 def _fail(site: Site, format: Pointer, first: I64, second: I64, third: I64) -> None:
     with when(report().update_atomically(Report.is_stopped.offset // 8, "xchg", 1) == 0):
         report()[Report.site.offset // 8] = site

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import f64, i1, i32, i64
 from teal_xdsl.ir.llvm_types import POINTER
 from teal_xdsl.tenlab.support.boxes import Box, as_box, free, reserve
 from teal_xdsl.tenlab.support.checks import append_shape, new_buffer
-from teal_xdsl.tenlab.support.code import as_long_as, external, loop, return_, routine, when
+from teal_xdsl.tenlab.support.code import as_long_as, cold_routine, external, loop, return_, when
 from teal_xdsl.tenlab.support.entrywise import on_scalars
 from teal_xdsl.tenlab.support.errors import Site, require
 from teal_xdsl.tenlab.support.values import (
@@ -39,7 +39,7 @@ def _put(format: Value | str, *details: Operand | str) -> None:
     external("fprintf", i32, stream()[0], format, *details, fixed=2)
 
 
-@routine
+@cold_routine
 def _entry(box: Box, index: I64) -> F64:
     with when(box.kind == Kind.INT):
         return_(box.entries(Kind.INT)[index])
@@ -47,7 +47,7 @@ def _entry(box: Box, index: I64) -> F64:
     return select(entry == entry, entry, on_scalars("abs", entry))  # libc would print the sign of a NaN
 
 
-@routine
+@cold_routine
 def _digits(number: F64) -> I64:
     return select(number == 0, 1, on_scalars("floor", external("log10", f64, number)).to(i64) + 1)
 
@@ -79,7 +79,7 @@ def _cell_format(box: Box, start: Value, count: Value, indent: Value) -> tuple[V
     return format.value, width.value.to(i32), divisor.value
 
 
-@routine
+@cold_routine
 def _print_matrix(box: Box, start: I64, rows: I64, columns: I64, indent: Pointer) -> None:
     format, width, divisor = _cell_format(box, start, rows * columns, indent)
     with loop(rows) as row:
@@ -103,7 +103,7 @@ def _print_matrices(box: Box) -> None:
         _print_matrix(box, number * rows * columns, rows, columns, select(box.rank > 2, text(" "), text("")))
 
 
-@routine
+@cold_routine
 def _print_leaf(box: Box) -> None:
     with when(box.kind == Kind.NIL):
         _put("Nil\n")
@@ -151,7 +151,7 @@ def _flush(site: Value) -> None:
     require(external("fflush", i32, stream()[0]) == 0, site, "cannot write the output")
 
 
-@routine
+@cold_routine
 def print_(site: Site, box: Box, *, may_nest: bool) -> None:
     """The lock keeps the lines of one value together when map blocks print."""
     if may_nest:
@@ -170,7 +170,7 @@ def print_(site: Site, box: Box, *, may_nest: bool) -> None:
     _flush(site)
 
 
-@routine
+@cold_routine
 def print_error(site: Site, epoch: I64, error: Box) -> None:
     bar = minimum(maximum(epoch * 2 + 1, 0), _LONGEST_BAR).to(i32)
     _put(

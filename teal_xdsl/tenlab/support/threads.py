@@ -12,6 +12,7 @@ from teal_xdsl.tenlab.report import RUN_SYMBOL, Report
 from teal_xdsl.tenlab.support.boxes import Box, as_box, free_ring, start_ring
 from teal_xdsl.tenlab.support.code import (
     as_long_as,
+    cold_routine,
     defining,
     external,
     return_,
@@ -85,7 +86,7 @@ def deeper(site: Value) -> Generator[None]:
     _recursion()[0] = depth
 
 
-@routine
+@cold_routine
 def _run_program(stack_size: Pointer) -> Pointer:
     _recursion()[1] = on_stack(1).start.to(i64) - stack_size + _SPARE_STACK_BYTES
     with guarded():
@@ -109,7 +110,7 @@ def _run_on_new_thread() -> None:
     external("pthread_attr_destroy", i32, attributes)
 
 
-@routine
+@cold_routine
 def _run(descriptor: I32) -> None:
     start_ring()
     external("getentropy", i32, random_state().start, 8)
