@@ -4,6 +4,7 @@ Sums move inwards, products are contracted in a good order, and a product is dis
 saves a great deal. No rewrite crosses a cast, so every operation keeps the type that it was written in.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -75,6 +76,8 @@ class Factorizer:
             expanded_work = sum(work for _, work in expanded)
             if expanded_work * (_GAIN_TO_DISTRIBUTE if is_product else 0.5) < work:
                 best, work = apply(form.sum, *(term for term, _ in expanded)), expanded_work
+                if _is_sum_of_squares(form):  # Rounding must not make it negative: its root would be NaN.
+                    best = apply("maximum", best, Literal(0, best.dtype))
         return replace(best, location=original.location), work
 
     def contract(self, form: _Product, inner_work: float) -> tuple[Term, float]:
@@ -122,6 +125,15 @@ class Factorizer:
 
 def _is_square(term: Term) -> bool:
     return isinstance(term, Apply) and term.operator == "pow" and term.operands[1] == Literal(2, term.dtype)
+
+
+def _is_sum_of_squares(form: _Product) -> bool:
+    counts = Counter(term for term, _ in form.factors)
+    is_real = form.product == "mul" and form.factors[0][0].dtype.kind == "f"
+    return (is_real and not form.is_negated) and all(
+        count % 2 == 0 or _is_square(term) or (isinstance(term, Literal) and term.value.real > 0)
+        for term, count in counts.items()
+    )
 
 
 def _terms_of(term: Term, operator: str) -> list[Term]:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from scipy.spatial.distance import pdist, squareform
 
 import teal_xdsl as teal
 
@@ -151,3 +152,10 @@ def test_a_long_chain_of_statements_is_still_multiplied_towards_its_vector():
     for _ in range(7):
         expected = H @ expected
     np.testing.assert_allclose(y, expected)
+
+
+def test_a_sum_of_squares_that_is_multiplied_out_has_a_root():
+    X = sp.random_array((400, 3000), density=0.003, format="csr", rng=0)
+    D, plan = run("D(i,j) = sqrt(sum(k, (X(i,k) - X(j,k))**2))", X=X)
+    assert "**" not in plan
+    np.testing.assert_allclose(D, squareform(pdist(X.toarray())), atol=1e-6)
