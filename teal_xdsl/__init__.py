@@ -44,6 +44,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> object:
+    if name == "tenlab":
+        return import_module(f"{__name__}.tenlab")
     for module, names in _MODULES.items():
         if name in names:
             globals()[name] = value = getattr(import_module(f"{__name__}.{module}"), name)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import teal_xdsl as teal
 from tests.tenlab.programs import check_lines, output, shown
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "tenlab"
@@ -95,3 +96,17 @@ def test_deep_recursion_and_deep_var_tensors_fit():
 )
 def test_the_examples_print_their_answers(name, ending):
     assert output((EXAMPLES / f"{name}.tl").read_text()).endswith(ending)
+
+
+def test_map_blocks_run_at_the_same_time():
+    source = """parallel_define E { overload __+__ (a, b) {
+        map waits { n = 0; while (!a[0] && n < 1000000000) { n = n + 1; shape(a); } return a[0]; }
+        map answers { a[0] = 1; }
+        reduce { return waits; } } }
+        using E; print([0] + nil);"""
+    threads = teal.get_num_threads()
+    teal.set_num_threads(2)
+    try:
+        assert output(source) == shown(1)
+    finally:
+        teal.set_num_threads(threads)
