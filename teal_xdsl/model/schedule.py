@@ -50,7 +50,8 @@ class Schedule:
 
 
 def parse_schedule(text: str | None) -> Schedule:
-    pieces = [piece.strip() for line in (text or "").splitlines() for piece in line.split("#")[0].split(";")]
+    text = (text or "").strip().removeprefix("schedule:")  # so that explain's whole line can be given back
+    pieces = [piece.strip() for line in text.splitlines() for piece in line.split("#")[0].split(";")]
     pieces = [piece for piece in pieces if piece]
     if len(pieces) > MAX_STEPS:
         raise TealError(f"a schedule has at most {MAX_STEPS} steps, but this one has {len(pieces)}")

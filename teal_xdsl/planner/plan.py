@@ -40,8 +40,12 @@ def make_plan(
         estimates.assume_equal(requirement.left, requirement.right)
     planner, last = StatementPlanner(estimates, index_bits), program.statements[-1].target.name
     user_steps: dict[str, list[Step]] = {}
+    targets = [statement.target.name for statement in program.statements]
+    # An operand x that is assigned has the nests x', x'', ...; its plain name means the last of them.
+    nest_called = {name.partition("'")[0]: name for name in targets} | {name: name for name in targets}
     for step in schedule.steps:
-        user_steps.setdefault(step.nest or last, []).append(replace(step, nest=None))
+        name = nest_called.get(step.nest, step.nest) if step.nest else last
+        user_steps.setdefault(name, []).append(replace(step, nest=None))
     has_bare_steps = any(step.nest is None for step in schedule.steps)
 
     statements = with_formats(

@@ -55,7 +55,9 @@ def with_expected_names(program: Dispatcher, given: Mapping[str, Any]) -> dict[s
         message = f"{unknown[0]} is computed, so it is no operand; to store a result in an array, pass out="
         raise program.error_at(unknown[0], message)
     if unknown:
-        raise TealError(f"the program has no operand {unknown[0]}; it takes {', '.join(expected) or 'none'}")
+        message = f"the program has no operand {unknown[0]}; it takes {', '.join(expected) or 'none'}"
+        is_option = unknown[0] in ("formats", "schedule", "backend")
+        raise TealError(message + f"; {unknown[0]}= is an option of compile" * is_option)
     return matched
 
 

@@ -29,13 +29,13 @@ def stage(build: Builder, nest: loop.BufferOp, step: Step) -> None:
     for at in loops_named(nest, loop_name, step):
         accesses = [access for access in find(at, teal.AccessOp) if name_of(access.tensor) == name]
         moving = [(access, loops) for access in accesses if (loops := _loops_that_move(access, at))]
+        if accesses and not moving:
+            raise step.error(f"no loop inside {loop_name} runs over {name}; stage it at a loop further out")
         if not moving:
             read = ", ".join(
                 dict.fromkeys(name_of(access.tensor) or "?" for access in find(at, teal.AccessOp))
             )
-            raise step.error(
-                f"no loop inside {loop_name} runs over {name}; the tensors read there are {read}"
-            )
+            raise step.error(f"loop {loop_name} does not read {name}; the tensors read there are {read}")
         if not tensor_type_of(accesses[0].tensor.type).is_sparse:
             for access, loops in moving:
                 _copy(build, access, loops, at, name)
