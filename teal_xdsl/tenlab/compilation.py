@@ -24,6 +24,7 @@ from teal_xdsl.tenlab.front import checker, emitter, parser, syntax
 from teal_xdsl.tenlab.front.inference import Inference
 from teal_xdsl.tenlab.passes.fuse import FuseOperations
 from teal_xdsl.tenlab.passes.lower import LowerTENLab
+from teal_xdsl.tenlab.passes.sizes import may_make_large_tensors
 from teal_xdsl.tenlab.support.code import tell_llvm
 
 
@@ -37,12 +38,13 @@ def _module_at(stage: str, request: Request) -> ModuleOp:
     FuseOperations().apply(context, module)
     if stage == "mlir":
         return module
+    threads = may_make_large_tensors(module)
     LowerTENLab().apply(context, module)
     # Until control flow is lowered, the passes have work only in the kernels, and would walk over the rest.
     plain = [op for op in find(module, func.FuncOp) if SIGNATURE_ATTRIBUTE not in op.attributes]
     for op in plain:
         op.detach()
-    passes = passes_to(stage, request.cpu, threads=True)
+    passes = passes_to(stage, request.cpu, threads)
     early = list(takewhile(lambda each: not isinstance(each, ConvertScfToCf), passes))
     for each in early:
         each.apply(context, module)

@@ -28,13 +28,13 @@ class Kernel:
     schedule: str | None = None
     """Steps that are quick to compile, in place of the planner's."""
 
-    def function(self, name: str, *, is_large: bool) -> func.FuncOp:
+    def function(self, name: str) -> func.FuncOp:
         program = terms.Program(self.operands, (self.statement,), (self.statement.target,))
         results, operands = (
             tuple(Parameter(each.name, each.type, each.shape) for each in group)
             for group in (program.results, program.operands)
         )
-        is_flat = is_large and all(len(each.shape) <= 1 for each in self.operands)
+        is_flat = all(len(each.shape) <= 1 for each in self.operands)
         statistics = {
             each.name: Statistics((_TYPICAL_LENGTH,)) for each in self.operands if is_flat and each.shape
         }

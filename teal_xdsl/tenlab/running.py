@@ -21,9 +21,12 @@ def compile_program(source: object, filename: str) -> bytes:
         raise TealError(f"expected the text of a program, found {type(source).__name__}")
 
     def compile_now() -> bytes:
-        from teal_xdsl.tenlab.compilation import object_code
+        from teal_xdsl.compiler import compiling
 
-        return object_code(Request(source, filename))
+        with compiling():  # which also speeds up the imports
+            from teal_xdsl.tenlab.compilation import object_code
+
+            return object_code(Request(source, filename))
 
     return cached(("tenlab", source, filename), compile_now)
 

@@ -4,7 +4,7 @@
     X' * r                  becomes   apply "'*"(X, r), which reads X where it lies
 
 Each different tree costs a kernel, which takes as long to compile as a plain loop takes over millions of
-entries. So a program gets a limited number, and the trees that may run repeatedly are served first.
+entries. So a program gets a limited number, of which trees that run only once may take half.
 """
 
 from collections.abc import Hashable, Iterator
@@ -130,7 +130,10 @@ class ReplaceTree(RewritePattern):
         repeated = {block for function in functions for block in _repeated_blocks(function)}
         trees = [tree for function in functions for tree in _trees(function)]
         trees.sort(key=lambda tree: (tree.root.parent not in repeated, -tree.size))
-        chosen = list(dict.fromkeys(tree.key for tree in trees))[:most_kernels]
+        chosen: set[Hashable] = set()
+        for tree in trees:
+            if len(chosen) < (most_kernels if tree.root.parent in repeated else most_kernels / 2):
+                chosen.add(tree.key)
         self.trees = {tree.root: tree for tree in trees if tree.key in chosen}
 
     @op_type_rewrite_pattern

@@ -32,6 +32,6 @@ def launch(site: Value, kernel: Kernel, *arguments: Value) -> None:
     name = unit().once(
         kernel,
         "kernel",
-        lambda name: unit().block.add_op(kernel.function(name, is_large=unit().has_large_tensors)),
+        lambda name: unit().block.add_op(kernel.function(name)),
     )
     _check_status(site, external(C_PREFIX + name, i32, *arguments))
