@@ -107,7 +107,8 @@ class Heap:
             self.release(item)
 
     def _links(self, numbers: Array) -> list[int]:
-        return [retained(self.boxes[number]) for number in numbers.tolist()]
+        listed: list[int] = numbers.tolist()
+        return [retained(self.boxes[number]) for number in listed]
 
 
 def retained(box: int) -> int:

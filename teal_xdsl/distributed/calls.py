@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 
@@ -82,11 +81,9 @@ class _Call:
             for number, each in enumerate(self.storages)
         ]
         signature = self.variant.signature
-        outputs = {
-            result.name: output for result, output in zip(signature.results, self.outputs, strict=False)
-        }
-        for axis in signature.given_axes:
-            layouts.append(Layout((np.shape(outputs[axis.tensor])[axis.dimension],), 0))
+        outputs = zip(signature.results, self.outputs, strict=False)
+        shapes = {result.name: output.shape for result, output in outputs if output is not None}
+        layouts += [Layout((shapes[axis.tensor][axis.dimension],), 0) for axis in signature.given_axes]
         return tuple(replace(each, entries=int(float(f"{each.entries:.1e}"))) for each in layouts)
 
     def run(self) -> list[object]:

@@ -90,6 +90,9 @@ class Cluster:
             warnings.filterwarnings("ignore", "Sending large graph")
             return self.submit("send", home, partial(_given, part))
 
+    def hold(self, home: str, future: Future) -> Future:
+        return self.submit("hold", home, _given, future)
+
     def fetch(self, futures: Sequence[Future]) -> list[Any]:
         with _surviving():
             return self.client.gather(list(futures))

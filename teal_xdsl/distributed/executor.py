@@ -13,7 +13,7 @@ from xdsl.ir import Operation, SSAValue
 from teal_xdsl.dialects import shard, teal
 from teal_xdsl.dialects.types import constant_of, tensor_type_of
 from teal_xdsl.distributed.cluster import Cluster, Future
-from teal_xdsl.distributed.pieces import join
+from teal_xdsl.distributed.pieces import Box, join
 from teal_xdsl.distributed.spread import Spread, boxes_of, recut, send
 from teal_xdsl.distributed.worker import LocalFunction
 from teal_xdsl.ir.analysis import find
@@ -72,7 +72,6 @@ class _Execution:
     def step(self, op: Operation) -> Value:
         match op:
             case shard.GatherOp() | shard.BroadcastOp():
-                # Dask sends a result to each worker that needs it, and just once.
                 return self.moved(op.source, ())
             case shard.RepartitionOp():
                 return self.moved(op.source, (op.sharding.window,))
@@ -104,18 +103,19 @@ class _Execution:
             return spread
         return spread.copy((windows, repr(outside)), lambda: recut(self.cluster, spread, windows, outside))
 
-    def inputs(self, value: SSAValue, parts: int) -> Sequence[Future | Tensor]:
-        """What each of so many calls gets for an argument."""
+    def inputs(self, value: SSAValue, homes: Sequence[str]) -> Sequence[Future | Tensor]:
+        """What the call on each of these workers gets for an argument."""
         if isinstance(self.values[value], Storage):
             self.values[value] = self.moved(value, ())
         match found := self.values[value]:
             case Storage():
-                inputs = [Tensor(found.copy())]
+                return [Tensor(found.copy())] * len(homes)
+            case Spread() if len(homes) > 1 and not isinstance(value.type, shard.PartsType):
+                return [found.at(self.cluster, home) for home in homes]
             case Spread():
-                inputs = found.parts
+                return found.parts
             case _:
-                inputs = found
-        return inputs if isinstance(value.type, shard.PartsType) else [*inputs] * parts
+                return found if len(found) > 1 else found * len(homes)
 
     def call(self, callee: str, home: str, siblings: int, inputs: Sequence[Future | Tensor]) -> Future:
         return self.cluster.submit(callee, home, partial(self.local[callee].run, siblings), *inputs)
@@ -123,20 +123,20 @@ class _Execution:
     def run(self, op: shard.RunOp) -> Spread:
         cuts = (0, 1) if op.cuts is None else op.cuts.get_values()
         homes, callee = self.cluster.homes(len(cuts) - 1), op.callee.string_value()
-        arguments = [self.inputs(value, len(homes)) for value in op.arguments]
+        arguments = [self.inputs(value, homes) for value in op.arguments]
         parts = [
             self.call(callee, home, homes.count(home), [inputs[number] for inputs in arguments])
             for number, home in enumerate(homes)
         ]
-        boxes = (
+        boxes: list[Box] = (
             boxes_of([Window.between(op.axis.value.data, cuts)]) if op.axis is not None else [{}] * len(parts)
         )
         return Spread(_type_of(op.result), op.shape.get_values(), boxes, parts)
 
     def reduce(self, op: shard.ReduceOp) -> Spread:
         partials, callee = self.spread(op.arguments[0]), op.callee.string_value()
-        extras = [self.inputs(value, 1)[0] for value in op.arguments[1:]]
         homes = self.cluster.homes(len(partials.parts))
+        extras = [self.inputs(value, homes[:1])[0] for value in op.arguments[1:]]
 
         def tree(parts: Sequence[Future], homes: Sequence[str]) -> Future:
             if len(parts) == 1:

@@ -78,7 +78,8 @@ def cut(box: Box, piece: Piece) -> Piece:
     columns = piece.columns
     for axis, (start, stop) in sorted(box.items(), key=lambda item: item[0] != piece.sorted_axis):
         if axis == piece.sorted_axis:
-            chosen = np.arange(*np.searchsorted(columns[axis], [start, stop]))
+            first, last = (int(np.searchsorted(columns[axis], end)) for end in (start, stop))
+            chosen = np.arange(first, last)
         else:
             chosen = np.flatnonzero((columns[axis] >= start) & (columns[axis] < stop))
         columns = [column[chosen] for column in columns]
@@ -142,5 +143,6 @@ def balanced_cuts(samples: Sequence[Sample], extent: int, parts: int) -> Cuts:
     own = np.bincount(places, weights)
     middles = np.cumsum(own) - own / 2
     parts = min(parts, len(distinct))
-    firsts = np.searchsorted(middles, own.sum() * np.arange(1, parts) / parts)
+    shares: Array = own.sum() * np.arange(1, parts) / parts
+    firsts = np.searchsorted(middles, shares)
     return tidy_cuts(distinct[np.minimum(firsts, len(distinct) - 1)].tolist(), extent)

@@ -1,5 +1,6 @@
 """A tensor's parts on the workers, and the tasks that cut them anew."""
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,6 +15,8 @@ from teal_xdsl.runtime.storage import Storage
 from teal_xdsl.runtime.tensor import Tensor, storage_of
 
 _KEPT_COPIES = 2
+_WORTH_HOLDING = 2**18
+"""In entries."""
 
 
 @dataclass(eq=False)
@@ -25,6 +28,19 @@ class Spread:
     parts: Sequence[Future]
     """A `Tensor` for each box."""
     _copies: dict[Hashable, "Spread"] = field(default_factory=dict[Hashable, "Spread"])
+    _replicas: dict[str, Future] = field(default_factory=dict[str, Future])
+
+    def at(self, cluster: Cluster, home: str) -> Future:
+        """A tensor in one piece, for a task on this worker.
+
+        Dask drops its own replicas within seconds, so a large tensor gets a task there that holds on to one.
+        """
+        (whole,) = self.parts
+        if not self.type.is_sparse and math.prod(self.shape) < _WORTH_HOLDING:
+            return whole
+        if home not in self._replicas:
+            self._replicas[home] = cluster.hold(home, whole)
+        return self._replicas[home]
 
     def copy(self, key: Hashable, make: Callable[[], "Spread"]) -> "Spread":
         """The latest few are kept, so that a repeated call does not move the tensor again."""

@@ -39,11 +39,11 @@ def write_among(outputs: Outputs, path: Path, value: object) -> None:
             file.writelines(lines for lines, _ in _lines_by_part(value, max(value.ndim, 2)))
     elif is_listed and isinstance(value, Sharded) and writer is frostt.write and value.dtype.kind != "c":
         with files.open_among(outputs, path) as file:
-            reached = np.zeros(value.ndim, np.int64)
+            reached = (0,) * value.ndim
             for lines, extents in _lines_by_part(value, value.ndim):
                 file.write(lines)
-                reached = np.maximum(reached, extents)
-            frostt.show_shape(file, value.shape, tuple(reached))
+                reached = tuple(map(max, reached, extents))
+            frostt.show_shape(file, value.shape, reached)
     else:
         files.write_among(outputs, path, gather(value))
 

@@ -108,3 +108,18 @@ def test_a_killed_worker_loses_nothing_that_the_client_sent(client):
     os.kill(next(iter(client.run(os.getpid).values())), signal.SIGKILL)
     np.testing.assert_allclose(gather(teal.evaluate(SPMV, A=sharded, x=y)), A @ (A @ x))
     client.wait_for_workers(2)
+
+
+def test_a_repeated_call_does_not_broadcast_a_large_operand_again(client):
+    def bytes_sent():
+        return sum(client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())
+
+    kernel = teal.compile("Y(i,k) = A(i,j) * X(j,k)")
+    operands = {"A": shard(np.ones((1200, 512)), 2), "X": shard(np.ones((512, 512)), 2)}
+    assert "broadcast X" in kernel.explain(**operands)
+    kernel(**operands)
+    client.amm.run_once()  # drops the replicas that no task needs
+    before = bytes_sent()
+    product = kernel(**operands)
+    assert bytes_sent() == before
+    np.testing.assert_array_equal(gather(product), 512)
