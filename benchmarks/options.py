@@ -11,7 +11,17 @@ from benchmarks.inputs import DTYPES, KINDS, Sizes
 from benchmarks.machine import available_cores
 from benchmarks.workloads import WORKLOADS, Case
 
-SECTIONS = ("kernels", "overheads", "memory", "scaling", "planning", "files")
+SECTIONS = (
+    "kernels",
+    "overheads",
+    "memory",
+    "scaling",
+    "planning",
+    "intrinsics",
+    "files",
+    "distributed",
+    "tenlab",
+)
 _GROUPS = tuple(dict.fromkeys(workload.group for workload in WORKLOADS.values()))
 _QUICK_SCALE = 1 / 16
 _DEFAULT_CHART = Path("build/benchmarks.svg")
