@@ -36,14 +36,18 @@ from teal_xdsl.model.intrinsic import Intrinsic
 from teal_xdsl.model.schedule import parse_schedule
 from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE, Signature
 from teal_xdsl.model.statistics import Statistics
-from teal_xdsl.model.terms import Program
+from teal_xdsl.model.terms import Access, Program
 from teal_xdsl.passes.tensorize.catalog import usable_tiles
+from teal_xdsl.planner.estimates import Junction, leaves
 from teal_xdsl.planner.explain import describe
 from teal_xdsl.planner.machine import Machine
+from teal_xdsl.planner.nests import Nest
 from teal_xdsl.planner.plan import Plan, make_plan
 
 MOST_WORK = 1e16
 """Months on any machine. A call that is estimated to need more is refused rather than left to hang."""
+MOST_ENTRIES = 2e11
+"""Counting so many would take long, only to find that no memory holds them."""
 
 
 @dataclass(frozen=True)
@@ -86,17 +90,27 @@ class FollowPlan(RewritePattern):
             return
         plan, signature = self.options.plan(op)
         for nest in plan.nests if STATISTICS_ATTRIBUTE in op.attributes else ():
-            if nest.loops.work > MOST_WORK:
+            if nest.loops.work > MOST_WORK or _certain_entries(nest, plan) > MOST_ENTRIES:
                 name = nest.statement.target.name
                 raise error_at(
                     op,
-                    f"computing {name} would never finish: it takes about {nest.loops.work:.0e} steps",
+                    f"computing {name} would never finish, or not fit in memory: "
+                    f"it takes about {nest.loops.work:.0e} steps",
                 )
         write_program(op, plan.program, signature.given_axes)
         for used in (SCHEDULE_ATTRIBUTE, STATISTICS_ATTRIBUTE, INDEX_WIDTH_ATTRIBUTE):
             op.attributes.pop(used, None)
         op.attributes.setdefault(SIGNATURE_ATTRIBUTE, StringAttr(signature.to_text()))
         rewriter.notify_op_modified(op)
+
+
+def _certain_entries(nest: Nest, plan: Plan) -> float:
+    """How many coordinates of a sparse target are tried whatever its operands store, as on a diagonal."""
+    pattern, indices = nest.loops.scope.pattern, frozenset(nest.statement.indices)
+    parts = pattern.parts if isinstance(pattern, Junction) and pattern.is_union else (pattern,)
+    certain = [part for part in parts if not any(isinstance(leaf, Access) for leaf in leaves(part))]
+    is_sparse = nest.statement.target.type.is_sparse
+    return max((plan.estimates.survivors(part, indices) for part in certain if is_sparse), default=0)
 
 
 def _statistics_of(function: func.FuncOp, program: Program) -> dict[str, Statistics]:

@@ -10,8 +10,19 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
 
+from teal_xdsl.model.dtypes import DType
 from teal_xdsl.model.operators import OPERATORS, distributes
-from teal_xdsl.model.terms import Apply, Index, Literal, Reduce, Term, apply, identity, same_value
+from teal_xdsl.model.terms import (
+    Apply,
+    ExtentValue,
+    Index,
+    Literal,
+    Reduce,
+    Term,
+    apply,
+    identity,
+    same_value,
+)
 from teal_xdsl.planner.contraction import Contraction, Factor, contract
 from teal_xdsl.planner.estimates import EVERYWHERE, Estimates
 from teal_xdsl.planner.naming import outer_reductions, with_own_indices
@@ -20,6 +31,8 @@ _MOST_FACTORS = 256
 _MOST_TERMS = 32
 _GAIN_TO_DISTRIBUTE = 8
 """Distributing can lose digits to cancellation, so a small gain is not worth it."""
+_WORK_TO_EXPAND_A_SQUARE = 1e8
+"""A squared difference loses the most digits, so it stays as it is written while that is quick."""
 
 
 @dataclass
@@ -70,7 +83,10 @@ class Factorizer:
         form.factors = [(term, is_divisor) for term, _, is_divisor in improved]
         inner_work = sum(work for _, work, _ in improved)
         best, work = self.contract(form, inner_work)
-        if expanded := [self.contract(each, inner_work) for each in self.expand(form)]:
+        risks_digits = not original.dtype.is_exact and _has_square(form)
+        if (work > _WORK_TO_EXPAND_A_SQUARE or not risks_digits) and (
+            expanded := [self.contract(each, inner_work) for each in self.expand(form)]
+        ):
             # A sum of sums needs no merging once it is split, and loses no digits.
             is_product = len(form.factors) > 1 or _is_square(form.factors[0][0])
             expanded_work = sum(work for _, work in expanded)
@@ -78,7 +94,17 @@ class Factorizer:
                 best, work = apply(form.sum, *(term for term, _ in expanded)), expanded_work
                 if _is_sum_of_squares(form):  # Rounding must not make it negative: its root would be NaN.
                     best = apply("maximum", best, Literal(0, best.dtype))
-        return replace(best, location=original.location), work
+        return replace(self.unless_empty(best, original), location=original.location), work
+
+    def unless_empty(self, best: Term, original: Term) -> Term:
+        """A sum over nothing is its identity, even if a factor that was moved out of it is inf or NaN."""
+        if not isinstance(original, Reduce) or best == original or original.dtype.is_exact:
+            return best
+        for index in original.bound:
+            if self.estimates.size([index]) <= 1:
+                is_any = apply("gt", ExtentValue(index.extent), Literal(0, DType.I64))
+                best = apply("where", is_any, best, identity(original.operator, original.dtype))
+        return best
 
     def contract(self, form: _Product, inner_work: float) -> tuple[Term, float]:
         """`inner_work` is that of the reductions which the factors may hold."""
@@ -125,6 +151,11 @@ class Factorizer:
 
 def _is_square(term: Term) -> bool:
     return isinstance(term, Apply) and term.operator == "pow" and term.operands[1] == Literal(2, term.dtype)
+
+
+def _has_square(form: _Product) -> bool:
+    sums = [term for term, _ in form.factors if len(_terms_of(term, form.sum)) > 1]
+    return len(set(sums)) < len(sums) or any(_is_square(term) for term, _ in form.factors)
 
 
 def _is_sum_of_squares(form: _Product) -> bool:

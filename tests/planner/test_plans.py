@@ -61,6 +61,17 @@ def test_a_difference_is_not_multiplied_out_for_a_small_gain():
     assert teal.evaluate("s = (a(i) - b(i)) * (a(i) - b(i))", a=a, b=a + 1) == pytest.approx(1000)
 
 
+def test_a_squared_difference_is_not_multiplied_out_while_it_is_quick():
+    z = 1e8 + rng.random(3000)
+    y = teal.evaluate("y(i) = sum(j, (z(i) - z(j))**2)", z=z)
+    np.testing.assert_allclose(y, ((z[:, None] - z) ** 2).sum(1))
+
+
+def test_a_factor_that_leaves_an_empty_sum_does_not_reach_its_result():
+    v = np.tile([np.inf, np.nan, 1.0], 100)
+    assert not teal.evaluate("y(i) = sum(j, Z(i,j) + v(i))", Z=sp.csr_array((300, 0)), v=v).any()
+
+
 def test_other_semirings_factorize_too():
     graph = teal.tensor(H, "csr", fill=np.inf)
     y, _ = run("y(i) = min(j, k, H(i,j) + H(j,k) + x(k))", H=graph, x=x)
@@ -126,10 +137,11 @@ def test_the_maximum_of_products_is_as_sparse_as_their_sum():
     assert run("M(i,j) = max(k, A(i,k) * A(k,j))", A=A)[0].nnz == (A @ A).nnz
 
 
-def test_work_that_could_never_finish_is_refused():
+@pytest.mark.parametrize("source", ["C: dcsr fill 0; C(i,j) = M(i,j) + 1", "C(i,j) = M(i,j) + (i == j)"])
+def test_work_that_could_never_finish_is_refused(source):
     M = teal.from_coo([[1], [2]], [1.0], (10**12, 10**12), "dcsr")
     with pytest.raises(teal.TealError, match="never finish"):
-        teal.evaluate("C: dcsr fill 0; C(i,j) = M(i,j) + 1", M=M)
+        teal.evaluate(source, M=M)
 
 
 def test_a_step_for_an_unknown_nest_lists_the_nests():
@@ -155,7 +167,7 @@ def test_a_long_chain_of_statements_is_still_multiplied_towards_its_vector():
 
 
 def test_a_sum_of_squares_that_is_multiplied_out_has_a_root():
-    X = sp.random_array((400, 3000), density=0.003, format="csr", rng=0)
+    X = sp.random_array((1500, 3000), density=0.03, format="csr", rng=0)
     D, plan = run("D(i,j) = sqrt(sum(k, (X(i,k) - X(j,k))**2))", X=X)
     assert "**" not in plan
     np.testing.assert_allclose(D, squareform(pdist(X.toarray())), atol=1e-6)

@@ -42,6 +42,12 @@ def test_a_tensor_on_both_sides_of_a_contraction_is_packed_for_both(shape):
     np.testing.assert_allclose(teal.evaluate("G(i,k) = A(j,i) * A(j,k)", A=A), A.T @ A)
 
 
+def test_a_staged_tile_is_no_larger_than_its_tensor():
+    A = rng.random((30, 40))
+    kernel = teal.compile("y(i) = A(i,j)", schedule=f"split(i, io, ii, {2**31}); stage(A, io)")
+    np.testing.assert_allclose(kernel(A=A), A.sum(1))
+
+
 def test_unrolled_rows_all_reach_a_vector_that_they_share():
     A, x = rng.random((23, 37)), rng.random(23)
     kernel = teal.compile("y(j) = A(i,j) * x(i)", schedule="reorder(i, j); unroll(i, 4); vectorize(j, 8)")

@@ -113,7 +113,7 @@ class DemandAnalysis:
         return isinstance(op, sparse_tensor.StoredOp) and op.position in self.walkable
 
     def is_below_walk(self, mask: SSAValue | None) -> bool:
-        """A stored position has entries under it, so a sum over those keeps the structure of the levels above.
+        """A stored position has entries under it, so a sum over those keeps the structure above it.
 
         Were a fiber empty after all, the result would store its fill, which does no harm.
         """

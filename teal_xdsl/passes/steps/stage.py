@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from teal_xdsl.dialects import loop, teal
+from teal_xdsl.dialects import arith, loop, teal
 from teal_xdsl.dialects.types import dtype_of, ir_type, tensor_type_of
 from teal_xdsl.ir.analysis import dependents, find, is_defined_in, is_top_level, top_level
 from teal_xdsl.ir.builder import Builder
@@ -22,6 +22,7 @@ from teal_xdsl.model.tensor_type import TensorType
 from teal_xdsl.passes.steps.nest import loops_around, loops_named, name_of
 
 _COPY_LANES = 16
+_LONGEST_CONSTANT_TILE = 1024
 
 
 def stage(build: Builder, nest: loop.BufferOp, step: Step) -> None:
@@ -65,7 +66,7 @@ def _copy(build: Builder, access: teal.AccessOp, loops: list[loop.ForOp], at: lo
     dtype = dtype_of(access.result.type)
     layout = sorted(loops, key=lambda each: each.has("vectorize"))
     with build.at(InsertPoint.before(top_level(at))):
-        extents = [build.ceildiv(each.number("tile") or _whole_extent(each), each.step) for each in layout]
+        extents = [build.ceildiv(_longest_range(build, each), each.step) for each in layout]
         zero = build.value(teal.ConstantOp(0, dtype))
     scratch = loop.BufferOp(
         f"{name}_staged", extents, zero, ir_type(TensorType(dtype, Format.dense(len(loops))))
@@ -106,9 +107,14 @@ def _in_storage_order(loops: list[loop.ForOp], access: teal.AccessOp) -> list[lo
     )
 
 
-def _whole_extent(untiled: loop.ForOp) -> SSAValue:
-    assert is_top_level(untiled.stop)
-    return untiled.stop
+def _longest_range(build: Builder, header: loop.ForOp) -> SSAValue:
+    """A short tile stays a constant, which tells later passes the strides of the copy."""
+    tile, extent = header.number("tile"), header.stop
+    while isinstance(extent.owner, arith.MinSIOp) and not is_top_level(extent):
+        extent = extent.owner.rhs
+    if tile is None:
+        return extent
+    return build.constant(tile) if tile <= _LONGEST_CONSTANT_TILE else build.min(tile, extent)
 
 
 def _trips(build: Builder, loops: list[loop.ForOp]) -> list[SSAValue]:
