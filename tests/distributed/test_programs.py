@@ -128,3 +128,8 @@ def test_a_chain_of_products_moves_only_vectors():
     text = teal.compile("y(i) = A(i,j) * B(j,k) * x(k)").explain(A=shard(A, 3), B=shard(A, 4), x=x)
     assert [line.split()[2] for line in text.splitlines() if "broadcast" in line] == ["x:", "T:"]
     assert "repartition" not in text
+
+
+def test_a_product_broadcasts_an_operand_rather_than_reduce_a_result_as_large():
+    text = teal.compile("Y(i,k) = A(i,j) * X(j,k)").explain(A=shard(A, 2), X=shard(np.ones((N, 32)), 2))
+    assert "broadcast X" in text and "reduce" not in text

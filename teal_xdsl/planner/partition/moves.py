@@ -85,7 +85,9 @@ class Sizes:
         """Bytes, if entries are spread evenly and parts with the same number share a worker."""
         variable, shape = move.variable, self.shape(move.variable)
         if not move.windows:
-            return self.bytes(variable) * min(move.parts or 1, self.workers)
+            copies = min(move.parts or 1, self.workers)
+            # The worker that joins the parts has its share of them already.
+            return self.bytes(variable) * (copies - (1 / self.workers if self.shardings[variable] else 0))
         widest = max(stop - start for window in move.windows for start, stop in window.ranges)
         farthest = max(abs(end) for window in move.windows for ends in window.ranges for end in ends)
         too_wide = variable.type.is_sparse and widest >= 2 ** (variable.type.coordinate_bits - 1)

@@ -206,9 +206,9 @@ class _Chooser:
         cuts = even_cuts(sizes.shape(target)[0], split.parts) if target.shape else ()
         is_large = sizes.bytes(target) > LARGEST_UNSHARDED_BYTES and len(cuts) > 2
         reduced = self._partial_bytes(statement, split) * (split.parts - 1)
-        return Stage(
-            statement, split, reads, Sharding(0, cuts) if is_large else None, reduced, moved + reduced
-        )
+        # Partial results are held as well as moved, and that in every call, where an operand's copy is kept.
+        cost = moved + 2 * reduced
+        return Stage(statement, split, reads, Sharding(0, cuts) if is_large else None, reduced, cost)
 
     def _partial_bytes(self, statement: Statement, split: Split) -> float:
         """A sparse partial result holds no more entries than its part visits."""
