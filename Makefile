@@ -8,7 +8,7 @@ demo: .venv/has-teal
 	$(BIN)/python examples/demo.py
 
 test: .venv/has-test
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/has-lint
 	$(BIN)/ruff check
@@ -17,7 +17,7 @@ lint: .venv/has-lint
 	$(BIN)/lint-imports
 
 fuzz: .venv/has-test
-	HYPOTHESIS_PROFILE=long $(BIN)/pytest -n 2 tests/property $(ARGS)
+	HYPOTHESIS_PROFILE=long $(BIN)/pytest -n 2 --dist worksteal tests/property $(ARGS)
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -45,7 +45,7 @@ def test_the_table_of_cpus_agrees_with_llvm(capfd):
 
 
 def test_features_count_rather_than_the_name():
-    target = Target("x86_64-unknown-linux-gnu", "haswell", "+avx,+avx2,+avx512f,-sse4a")
+    target = Target("x86_64-unknown-linux-gnu", "haswell", "+avx,+avx2,+avx512f,+serialize,-sse4a")
     assert (target.vector_bits, target.vector_registers, target.has_fast_gather) == (512, 32, True)
     assert not target_for("znver3").has_fast_gather
 

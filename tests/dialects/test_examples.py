@@ -76,5 +76,5 @@ def test_an_op_is_in_the_round_trip_of_its_dialect(name):
 
 @pytest.mark.parametrize("name", PASSES)
 def test_a_pass_has_a_filecheck_file_that_runs_it(name):
-    texts = [path.read_text() for path in FILECHECK.rglob(f"{name}.mlir")]
-    assert any(re.search(rf"RUN: teal-opt .*{name}\b", text) for text in texts), f"expected {name}.mlir"
+    texts = [path.read_text() for path in FILECHECK.rglob(f"{name}.*")]
+    assert any(re.search(rf"RUN: .*teal-opt .*{name}\b", text) for text in texts), f"expected {name}.mlir"

@@ -8,11 +8,12 @@ from teal_xdsl.cli.teal import main
 
 
 def status_of(text, **operands):
-    """The operands come in the order of the function's arguments."""
+    """Without a signature to name them, the operands come in the order of the function's arguments."""
     Path("k.mlir").write_text(text)
-    for number, array in enumerate(operands.values()):
-        np.save(f"{number}.npy", array)
-    return main(["run", "k.mlir", *(f"arg{n}={n}.npy" for n in range(len(operands))), "-o", "out.npy"])
+    names = list(operands) if "teal.signature" in text else [f"arg{n}" for n in range(len(operands))]
+    for name, array in zip(names, operands.values(), strict=True):
+        np.save(f"{name}.npy", array)
+    return main(["run", "k.mlir", *(f"{name}={name}.npy" for name in names), "-o", "out.npy"])
 
 
 def run_ir(text, **operands):

@@ -2,7 +2,7 @@
 
 import os
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 IS_LONG = os.environ.get("HYPOTHESIS_PROFILE") == "long"
@@ -15,6 +15,8 @@ def examples(count):
         max_examples=count * SCALE,
         derandomize=not IS_LONG,
         deadline=None,
+        # Each step of shrinking compiles a program, and a failure would take minutes to report.
+        phases=tuple(Phase) if IS_LONG else (Phase.generate,),
         suppress_health_check=list(HealthCheck),
         report_multiple_bugs=False,
         print_blob=True,

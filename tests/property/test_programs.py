@@ -31,7 +31,7 @@ def within_reach():
     try:
         yield
     except teal.TealError as error:
-        assume("too many to finish" not in str(error))
+        assume("would never finish" not in str(error))
         raise
 
 
