@@ -10,6 +10,7 @@ Passes tell each other things through marks, which are plain attributes:
 | `parallel` | for | share it out among threads | loop-parallelize |
 | `tensorize = NAME` | for | it starts a tile for that intrinsic | loop-tensorize |
 | `vectorize = LANES` | for | | loop-vectorize |
+| `safe_from_zero` | for | its body may be evaluated at any counter from 0 to its end | loop-vectorize |
 | `unroll = FACTOR` | for | | loop-unroll |
 | `prefetch = DISTANCE` | for | | loop-prefetch |
 | `steps = "..."` | buffer | the schedule of its loops | loop-schedule |

@@ -160,6 +160,8 @@ class LengthOp(IRDLOperation):
 class FiberOp(IRDLOperation):
     """The numbers `t` for which `scale * t + offset` is stored under a position; none if that is absent.
 
+    With the mark `staged`, it is not walked but probed, in a dense table, by the one fiber that it meets.
+
     %columns = sparse_tensor.fiber %row scale 1 offset %c0
     """
 
@@ -181,12 +183,15 @@ class FiberOp(IRDLOperation):
 
     def print(self, printer: Printer) -> None:
         show(printer, " ", self.above, f" scale {self.scale.data} offset ", self.offset)
+        printer.print_op_attributes(self.attributes)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         above, _, scale = syntax.parse_value(parser), parser.parse_keyword("scale"), parser.parse_integer()
         parser.parse_keyword("offset")
-        return cls(above, scale, syntax.parse_value(parser))
+        op = cls(above, scale, syntax.parse_value(parser))
+        op.attributes |= parser.parse_optional_attr_dict()
+        return op
 
 
 @irdl_op_definition

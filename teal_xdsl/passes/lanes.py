@@ -59,11 +59,13 @@ def is_per_iteration(op: Operation, header: loop.ForOp, varying: set[SSAValue]) 
     return not (varying.isdisjoint(op.operands) and varying.isdisjoint(op.results))
 
 
-def whole_groups(build: Builder, header: loop.ForOp, size: int) -> tuple[loop.ForOp, SSAValue]:
+def whole_groups(
+    build: Builder, header: loop.ForOp, size: int, stop: SSAValue | None = None
+) -> tuple[loop.ForOp, SSAValue]:
     """An empty loop over the whole groups of `size` iterations, and where the iterations left over start."""
-    span = size * header.step
-    groups = loop.ForOp(header.label.data, header.start, build.sub(header.stop, span - header.step), span)
-    trips = build.ceildiv(build.max(build.sub(header.stop, header.start), 0), header.step)
+    span, stop = size * header.step, stop or header.stop
+    groups = loop.ForOp(header.label.data, header.start, build.sub(stop, span - header.step), span)
+    trips = build.ceildiv(build.max(build.sub(stop, header.start), 0), header.step)
     return groups, build.add(header.start, build.mul(build.div(trips, size), span))
 
 

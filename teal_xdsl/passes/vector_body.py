@@ -1,6 +1,6 @@
 """The body of a vectorized loop: each op that varies with the counter, on all the lanes at once."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import reduce
 
 from xdsl.dialects.builtin import VectorType, i1
@@ -10,7 +10,7 @@ from xdsl.rewriter import InsertPoint
 from teal_xdsl.dialects import loop, memref, vector
 from teal_xdsl.ir.analysis import find, is_defined_in, linear_form
 from teal_xdsl.ir.builder import INDEX, Builder, element_type
-from teal_xdsl.passes import lanes, updates
+from teal_xdsl.passes import lanes, slow_gathers, updates
 
 
 def _access_of(op: Operation) -> tuple[SSAValue, Sequence[SSAValue]] | None:
@@ -28,20 +28,29 @@ def _access_of(op: Operation) -> tuple[SSAValue, Sequence[SSAValue]] | None:
 class VectorBody:
     """Builds copies of a loop's body in which each varying value is a vector."""
 
-    def __init__(self, build: Builder, header: loop.ForOp, varying: set[SSAValue], width: int) -> None:
+    def __init__(
+        self, build: Builder, header: loop.ForOp, varying: set[SSAValue], width: int, has_fast_gather: bool
+    ) -> None:
         self.build, self.header, self.varying, self.width = build, header, varying, width
+        self.has_fast_gather = has_fast_gather
         ops = [op for op in header.body.walk() if lanes.is_per_iteration(op, header, varying)]
         self.accesses = [access for op in ops if (access := _access_of(op)) and varying & set(access[1])]
         self.gathers = not all(self.is_contiguous(subscripts) for _, subscripts in self.accesses)
         self.copies: dict[SSAValue, SSAValue] = {}
         """A vector for each varying value; but an index with a `stride` stays the scalar of lane 0."""
         self.mask: SSAValue | None = None
+        self.load_mask: SSAValue | None = None
+        self.unguarded: Container[loop.ReadOp] = ()
         # A reduction over the loop gathers its lanes once, afterwards.
         self.accumulators = {
             op: build.variable(updates.identity(build, op.kind.data, self.type_of(op.value.type)), "lanes")
             for op in find(header, loop.UpdateOp)
             if op in ops and not any(is_defined_in(value, header) for value in (op.target, *op.subscripts))
         }
+
+    @property
+    def only_reduces(self) -> bool:
+        return all(self.varying.isdisjoint(op.subscripts) for op in find(self.header, loop.UpdateOp))
 
     def type_of(self, element: Attribute) -> VectorType:
         return VectorType(element, [self.width])
@@ -67,12 +76,23 @@ class VectorBody:
         stride = self.stride(value)
         return build.add(copy, build.mul(build.value(vector.StepOp(self.width)), stride)) if stride else copy
 
-    def emit(self, first: SSAValue, is_masked: bool) -> None:
-        self.copies, self.mask = {self.header.counter: first}, None
+    def emit(self, first: SSAValue, is_masked: bool, unguarded: Container[loop.ReadOp] = ()) -> None:
+        self.copies, self.mask, self.unguarded = {self.header.counter: first}, None, unguarded
         if is_masked:
             self.mask = self.build.value(
                 vector.CreateMaskOp([self.build.sub(self.header.stop, first)], self.type_of(i1))
             )
+        self.load_mask = self.mask
+        self.emit_block(self.header.body.block)
+
+    def emit_overlapping(self, rest: SSAValue) -> None:
+        """The vector that ends with the loop. Its lanes before `rest` are loaded, but change nothing."""
+        build = self.build
+        first = build.sub(self.header.stop, self.width)
+        self.copies, self.load_mask = {self.header.counter: first}, None
+        self.mask = build.compare(
+            "sge", build.value(vector.StepOp(self.width)), self.vector(build.sub(rest, first))
+        )
         self.emit_block(self.header.body.block)
 
     def finish(self) -> None:
@@ -104,10 +124,16 @@ class VectorBody:
                 return build.value(memref.AllocaOp.get(self.type_of(element_type(op.memref.type)), shape=[]))
             case memref.LoadOp() if not op.indices:
                 return build.load(self.copy(op.memref))
+            case memref.LoadOp() if self.is_slow_gather(op):
+                return slow_gathers.lane_by_lane(
+                    build, op.res, self.header.counter, self.varying, self.copies, self.width
+                )
             case memref.LoadOp():
-                return self.load(op.memref, op.indices, self.mask, None)
+                return self.load(op.memref, op.indices, self.load_mask, None)
+            case loop.ReadOp() if op in self.unguarded:
+                return self.load(op.source, op.subscripts, None, None)
             case loop.ReadOp():
-                mask = build.all(self.vector(op.condition), *filter(None, [self.mask]))
+                mask = build.all(self.vector(op.condition), *filter(None, [self.load_mask]))
                 return self.load(op.source, op.subscripts, mask, self.vector(op.otherwise))
             case memref.StoreOp():
                 return build.store(self.vector(op.value), self.copy(op.memref))
@@ -116,6 +142,15 @@ class VectorBody:
             case _:
                 operands, types = [*map(self.vector, op.operands)], [*map(self.type_of, op.result_types)]
                 return build.value(op.create(operands=operands, result_types=types, properties=op.properties))
+
+    def is_slow_gather(self, op: memref.LoadOp) -> bool:
+        is_slow = not self.has_fast_gather and self.width <= slow_gathers.MOST_LANES
+        is_unmasked_gather = self.load_mask is None and not self.is_contiguous(op.indices)
+        return (
+            is_slow
+            and is_unmasked_gather
+            and slow_gathers.follows_from_counter(op.res, self.header.counter, self.varying)
+        )
 
     def address(
         self, memory: SSAValue, subscripts: Sequence[SSAValue]

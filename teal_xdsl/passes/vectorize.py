@@ -1,4 +1,4 @@
-"""Turn the loops marked `vectorize` into vector code, with a masked or scalar tail.
+"""Turn the loops marked `vectorize` into vector code, with a masked, overlapping or scalar tail.
 
     for k {vectorize = 8} { y[k] = 2 * x[k] }   becomes   for k step 8 { y[k:k+8] = 2 * x[k:k+8] };  the tail
 
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ComplexType, FixedBitwidthType, ModuleOp
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
@@ -20,7 +20,10 @@ from teal_xdsl.ir.analysis import erase_unused, error_at
 from teal_xdsl.ir.builder import Builder, element_type
 from teal_xdsl.ir.rewriting import apply_patterns
 from teal_xdsl.passes import lanes
+from teal_xdsl.passes.interior import Interior
 from teal_xdsl.passes.vector_body import VectorBody
+
+Marks = dict[str, Attribute]
 
 
 @dataclass
@@ -36,27 +39,19 @@ class VectorizeLoop(RewritePattern):
         build, varying = Builder(rewriter), lanes.varying_values(op)
         if reason := lanes.obstacle(op, varying) or _obstacle_to_vectors(op, varying):
             raise error_at(op, f"cannot apply the step vectorize({op.label.data}): {reason}")
-        body = VectorBody(build, op, varying, width)
+        body = VectorBody(build, op, varying, width, self.target.has_fast_gather)
         marks = {mark: op.attributes.pop(mark) for mark in ("unroll", "prefetch") if op.has(mark)}
-        if body.gathers and self.can_mask(body) and "unroll" not in marks:
+        if self.can_mask(body) and "unroll" not in marks and (interior := Interior.of(op)):
+            _mask_borders(body, marks, interior)
+            rewriter.erase(op)
+        elif self.can_mask(body):
             # A gather has a mask anyway, and short fibers are spared a second loop and its branches.
-            with build.inside(loop.ForOp(op.label.data, op.start, op.stop, width, attributes=marks)) as (
-                first,
-            ):
-                body.emit(first, is_masked=True)
-            body.finish()
+            (_mask_every_vector if body.gathers and "unroll" not in marks else _mask_tail)(body, marks)
             rewriter.erase(op)
-            return
-        groups, rest = lanes.whole_groups(build, op, width)
-        groups.attributes |= marks
-        with build.inside(groups):
-            body.emit(groups.counter, is_masked=False)
-        if self.can_mask(body):
-            with build.when(build.compare("slt", rest, op.stop)):
-                body.emit(rest, is_masked=True)
-            body.finish()
-            rewriter.erase(op)
+        elif op.has("safe_from_zero") and body.only_reduces:
+            _overlap_tail(body, marks)
         else:
+            rest = _whole_vectors(body, marks, op.stop)
             body.finish()
             op.operands = [rest, op.stop]
 
@@ -67,6 +62,55 @@ class VectorizeLoop(RewritePattern):
         if body.gathers:
             return self.target.has_masks and self.target.has_fast_gather
         return self.target.has_masks or (self.target.has("avx") and is_words)
+
+
+def _whole_vectors(body: VectorBody, marks: Marks, stop: SSAValue) -> SSAValue:
+    """Gives the first iteration that is left over."""
+    groups, rest = lanes.whole_groups(body.build, body.header, body.width, stop)
+    groups.attributes |= marks
+    with body.build.inside(groups):
+        body.emit(groups.counter, is_masked=False)
+    return rest
+
+
+def _mask_every_vector(body: VectorBody, marks: Marks) -> None:
+    op = body.header
+    vectors = loop.ForOp(op.label.data, op.start, op.stop, body.width, attributes=marks)
+    with body.build.inside(vectors):
+        body.emit(vectors.counter, is_masked=True)
+    body.finish()
+
+
+def _mask_borders(body: VectorBody, marks: Marks, interior: Interior) -> None:
+    build, op = body.build, body.header
+    start, stop = interior.bounds(build)
+    room = build.max(build.sub(build.sub(stop, start), body.width - 1), 0)
+    vectors = loop.ForOp(op.label.data, op.start, op.stop, body.width, attributes=marks)
+    with build.inside(vectors):
+        is_interior = build.compare("ult", build.sub(vectors.counter, start), room)
+        with build.when(is_interior):
+            body.emit(vectors.counter, is_masked=False, unguarded=interior.reads)
+        with build.when(build.negate(is_interior)):
+            body.emit(vectors.counter, is_masked=True)
+    body.finish()
+
+
+def _mask_tail(body: VectorBody, marks: Marks) -> None:
+    build, stop = body.build, body.header.stop
+    rest = _whole_vectors(body, marks, stop)
+    with build.when(build.compare("slt", rest, stop)):
+        body.emit(rest, is_masked=True)
+    body.finish()
+
+
+def _overlap_tail(body: VectorBody, marks: Marks) -> None:
+    """A scalar tail costs each fiber a second mispredicted branch, so only the first few keep it."""
+    build, op = body.build, body.header
+    has_room = build.compare("sge", op.stop, body.width)
+    with build.when(has_room):
+        body.emit_overlapping(_whole_vectors(body, marks, build.sub(op.stop, 1)))
+        body.finish()
+    op.operands = [op.start, build.select(has_room, 0, op.stop)]
 
 
 def _obstacle_to_vectors(header: loop.ForOp, varying: set[SSAValue]) -> str | None:

@@ -86,7 +86,7 @@ class Tuner:
             return None
         stored = (self.estimates.distinct(sparse[0], frozenset(each))[0] for each in (path, path[:-1]))
         is_long = next(stored) / next(stored) >= _GATHER_FROM_LENGTH
-        # Without a fast gather the lanes are loaded one by one, and a long vector leaves a long scalar tail.
+        # Without a fast gather the lanes are loaded one by one, and a long vector wastes more in its tail.
         return None if not is_long else self.lanes if self.target.has_fast_gather or readers == sparse else 4
 
     def is_counted(self, access: Access, index: Index, loops: Loops) -> bool:

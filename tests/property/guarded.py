@@ -28,6 +28,14 @@ SAMPLES = [
     ("C(i,j) = A(i,k) * B(k,j)", "csr csr dense", "f8", lambda A, B, x: A @ B),
     ("C(i,j) = A(i,j) * B(i,k) * B(j,k)", "csr dense dense", "f4", lambda A, B, x: A * (B @ B.T)),
     ("C(i,j) = A(i,j) + B(i,j)", "dcsr csc dense", "f8", lambda A, B, x: A + B),
+    ("C(i,j) = A(i,j) + B(i,j)", "csr dcsr dense", "f8", lambda A, B, x: A + B),
+    ("y(i) = A(i,j) * A(i,k) * A(j,k)", "csr dense dense", "f8", lambda A, B, x: (A * (A @ A.T)).sum(1)),
+    (
+        "C(i,j) = A(i-1,j+2) + A(i+1,j-9) + A(i,j)",
+        "dense dense dense",
+        "f8",
+        lambda A, B, x: np.pad(A, 9)[8:45, 11:48] + np.pad(A, 9)[10:47, :37] + A,
+    ),
     ("C(i,j) = A(i,j) > B(j,i)", "dense dense dense", "i1", lambda A, B, x: A > B.T),
     (
         "y(i) = x(i-1) + x(i) + x(i+1)",

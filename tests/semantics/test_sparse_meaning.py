@@ -71,3 +71,24 @@ def test_coordinates_beyond_32_bits_survive_products_and_transposes(format):
     expected = small @ small + small.T
     assert np.array_equal(coordinates, places[np.array(expected.nonzero())])
     assert np.array_equal(values, expected[expected != 0])
+
+
+@pytest.mark.parametrize("lanes", [2, 4, 8])
+def test_a_nan_stays_in_its_own_row_whatever_the_lengths_of_the_rows(lanes):
+    A = np.tril(np.ones((19, 19)))[[1, 0, *range(2, 19)]]
+    A[7] = 0
+    A[4::3, 4] = np.nan
+    x = np.arange(1.0, 20)
+    kernel = teal.compile("y(i) = A(i,j) * x(j)", schedule=f"vectorize(j, {lanes})")
+    np.testing.assert_array_equal(kernel(A=teal.tensor(A, "csr"), x=x), A @ x)
+
+
+@pytest.mark.parametrize("format", ["csr", "dcsr", "coo"])
+def test_a_staged_intersection_respects_a_bound_and_keeps_a_sparse_result_sorted(format):
+    A = graph() + graph().T + np.eye(23)
+    source = "C: csf; C(i,j,k) = A(i,j) * B(i,k) * A(j,k) * (k > j)"
+    kernel = teal.compile(source, schedule="reorder(i, j, k); stage(B, i)")
+    found = kernel(A=teal.tensor(A, format), B=teal.tensor(A, format))
+    expected = np.einsum("ij,ik,jk->ijk", A, A, np.triu(A, 1))
+    assert np.array_equal(found.to_coo()[0], np.nonzero(expected))
+    assert np.array_equal(np.asarray(found), expected)

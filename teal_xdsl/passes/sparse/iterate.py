@@ -31,7 +31,7 @@ from teal_xdsl.model.formats import LevelKind
 from teal_xdsl.passes.sparse import demand
 from teal_xdsl.passes.sparse.demand import Demand, DemandAnalysis
 from teal_xdsl.passes.sparse.hedge import GallopWhenLopsided
-from teal_xdsl.passes.sparse.storage import level_below
+from teal_xdsl.passes.sparse.storage import level_below, trace
 
 
 @dataclass
@@ -53,13 +53,18 @@ class WalkFibers(RewritePattern):
         ):
             self.present.add(op.result)
 
+    def analysis(self, op: loop.ForOp, searches: list[sparse_tensor.LocateOp]) -> DemandAnalysis:
+        return DemandAnalysis(op, {each.result for each in searches}, self.present, _varying_values(op))
+
     def restrict(self, op: loop.ForOp, rewriter: PatternRewriter) -> None:
         updates = [each for each in find(op, loop.UpdateOp) if not is_defined_in(each.target, op)]
         if not updates or not all(isinstance(defining_op(each.target), loop.BufferOp) for each in updates):
             return  # The loop is lowered past this stage already.
         located = [each for each in op.body.block.ops if isinstance(each, sparse_tensor.LocateOp)]
         searches = [each for each in located if _can_walk(each, op)]
-        analysis = DemandAnalysis(op, {each.result for each in searches}, self.present, _varying_values(op))
+        if not _can_sieve(op, searches, self.analysis(op, searches).of_updates(updates)):
+            searches = [each for each in searches if "staged" not in each.attributes]
+        analysis = self.analysis(op, searches)
         parts = _worthwhile(demand.conjuncts(analysis.of_updates(updates)), searches, updates)
         if not parts and not searches:
             return
@@ -120,11 +125,30 @@ def _varying_values(op: loop.ForOp) -> set[SSAValue]:
 
 def _can_walk(op: sparse_tensor.LocateOp, header: loop.ForOp) -> bool:
     """Whether a search is in a fiber that the loop does not change, for a coordinate that grows with it."""
-    if is_defined_in(op.above, header) or "staged" in op.attributes:
+    if is_defined_in(op.above, header):
         return False
     scale, offset = linear_form(op.coordinate).split(header.counter)
     is_shifted_by_constant = not any(is_defined_in(value, header) for value in offset.coefficients)
     return scale > 0 and is_shifted_by_constant and level_below(op.above).kind is not LevelKind.DENSE
+
+
+def _can_sieve(op: loop.ForOp, searches: list[sparse_tensor.LocateOp], wanted: Demand) -> bool:
+    """Whether a scalar loop just intersects a plain fiber with a staged one."""
+    if sorted("staged" in each.attributes for each in searches) != [False, True]:
+        return False
+    loops = [each for each in (op, *ancestors(op)) if isinstance(each, loop.ForOp)]
+    if op.has("unroll") or any(each.has("vectorize") for each in loops):
+        return False
+    fibers = {part for part in demand.conjuncts(wanted) if not isinstance(part, demand.Guard | demand.Window)}
+    return fibers == {demand.Fiber(each.result) for each in searches} and all(
+        each.coordinate is op.counter and _is_plain_level(each.above) for each in searches
+    )
+
+
+def _is_plain_level(above: SSAValue) -> bool:
+    tensor, level = trace(above)
+    format = tensor_type_of(tensor.type).format
+    return not (format.block or format.has_repeats(level))
 
 
 def _worthwhile(
@@ -162,7 +186,10 @@ def _condition(build: Builder, guard: demand.Guard) -> SSAValue:
 
 def _fiber(build: Builder, search: sparse_tensor.LocateOp, header: loop.ForOp) -> SSAValue:
     scale, offset = linear_form(search.coordinate).split(header.counter)
-    return build.value(sparse_tensor.FiberOp(search.above, scale, offset.emit(build)))
+    fiber = build.insert(sparse_tensor.FiberOp(search.above, scale, offset.emit(build)))
+    if "staged" in search.attributes:
+        fiber.attributes["staged"] = search.attributes["staged"]
+    return fiber.result
 
 
 def _space(

@@ -26,6 +26,7 @@ from teal_xdsl.passes.sparse.in_order import assemble_in_order
 from teal_xdsl.passes.sparse.sinks import OpenSink, Result, Sink, Source, check_fits
 from teal_xdsl.passes.sparse.sorting import assemble_in_buckets, sort_entries
 from teal_xdsl.passes.sparse.storage import level_coordinate, level_extent
+from teal_xdsl.passes.sparse.union_count import stamp_where_small
 from teal_xdsl.passes.sparse.workspaces import DenseWorkspace, StampCounter
 
 
@@ -82,6 +83,8 @@ class _Body:
                 if isinstance(op, sparse_tensor.WorkspaceOp):
                     self.lower_workspace(op, sink, with_values)
                 elif isinstance(op, sparse_tensor.AppendOp) and op.parent is not None:
+                    if not (with_values or self.op.unsorted.data) and self.result.kind == "assign":
+                        stamp_where_small(build, op, self.result, sink)
                     self.lower_append(op, sink, with_values)
 
     def lower_append(self, op: sparse_tensor.AppendOp, sink: Sink, with_values: bool) -> None:

@@ -16,11 +16,11 @@ from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import loop, sparse_tensor, teal
 from teal_xdsl.ir.analysis import erase_unused, top_level
-from teal_xdsl.ir.builder import INDEX, Builder, element_type
+from teal_xdsl.ir.builder import Builder
 from teal_xdsl.ir.rewriting import ByType, apply_patterns
 from teal_xdsl.model.formats import LevelKind
-from teal_xdsl.passes.entries import per_worker, read_entry
-from teal_xdsl.passes.sparse.positions import Position
+from teal_xdsl.passes.entries import read_entry
+from teal_xdsl.passes.sparse.positions import Position, PositionTable
 from teal_xdsl.passes.sparse.storage import Storage, bisect, seek
 from teal_xdsl.passes.sparse.walks import Fiber, walk
 
@@ -53,7 +53,8 @@ class LowerPositions(ByType):
         build = Builder(rewriter)
         above, is_inside = self.position(build, op.above, op), build.all()
         if "staged" in op.attributes:
-            self.positions[op.result] = _look_up(build, op, above)
+            at, present = PositionTable(build, above).find(op.coordinate)
+            self.positions[op.result] = Position.of(build, above.storage, above.depth + 1, at, present)
             return
         if op.checked and above.level.kind is LevelKind.DENSE:
             is_inside = build.compare("ult", op.coordinate, above.storage.shape[above.level.dimension])
@@ -79,7 +80,13 @@ class LowerPositions(ByType):
         build = Builder(rewriter)
         sources = [fiber.owner for fiber in op.fibers if isinstance(fiber.owner, sparse_tensor.FiberOp)]
         fibers = [
-            Fiber(self.position(build, each.above, op), each.scale.data, each.offset) for each in sources
+            Fiber(
+                self.position(build, each.above, op),
+                each.scale.data,
+                each.offset,
+                "staged" in each.attributes,
+            )
+            for each in sources
         ]
 
         def body(counter: SSAValue, positions: Sequence[Position]) -> None:
@@ -111,23 +118,6 @@ class LowerPositions(ByType):
             build.compare("eq", op.part, op.parts), _BEYOND_ANY_EXTENT, build.mul(found, root.level.divisor)
         )
         rewriter.replace(op, [], [found])
-
-
-def _look_up(build: Builder, op: sparse_tensor.LocateOp, above: Position) -> Position:
-    """Find a coordinate in a dense table of positions, written once for each fiber.
-
-    The table is never cleared: what earlier fibers left in it lies outside this one's range.
-    """
-    begin, end = above.fiber
-    element = element_type(above.coordinates.type) if above.storage.type.position_bits == 32 else INDEX
-    assert isinstance(end.owner, Operation)
-    with build.at(InsertPoint.after(end.owner)):
-        table = per_worker(build, element, [above.storage.extents[above.depth]], initial=-1)
-        with build.loop(begin, end) as at:
-            build.store_index(at, table, build.load_index(above.coordinates, at))
-    at = build.load_index(table, op.coordinate)
-    present = build.compare("ult", build.sub(at, begin), build.sub(end, begin))
-    return Position.of(build, above.storage, above.depth + 1, at, present)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint
 
-from teal_xdsl.ir.builder import Builder
+from teal_xdsl.ir.builder import INDEX, Builder, element_type
 from teal_xdsl.model.formats import Level, LevelKind
+from teal_xdsl.passes.entries import per_worker
 from teal_xdsl.passes.sparse.storage import Storage, level_coordinate, seek
 
 
@@ -90,3 +92,26 @@ class Position:
             level_coordinate(build, self.level, coordinate),
         )
         return Position.of(build, self.storage, self.depth + 1, build.select(present, at, 0), present)
+
+
+class PositionTable:
+    """A dense table from coordinates to positions, written once for each fiber.
+
+    It is never cleared: what earlier fibers left in it lies outside this one's range.
+    """
+
+    def __init__(self, build: Builder, above: Position) -> None:
+        self.build, self.extent = build, above.storage.extents[above.depth]
+        self.begin, self.end = above.fiber
+        element = element_type(above.coordinates.type) if above.storage.type.position_bits == 32 else INDEX
+        assert isinstance(self.end.owner, Operation)
+        with build.at(InsertPoint.after(self.end.owner)):
+            self.table = per_worker(build, element, [self.extent], initial=-1)
+            with build.loop(self.begin, self.end) as at:
+                build.store_index(at, self.table, build.load_index(above.coordinates, at))
+
+    def find(self, coordinate: SSAValue) -> tuple[SSAValue, SSAValue]:
+        """A position, and whether the fiber holds the coordinate there."""
+        build = self.build
+        at = build.load_index(self.table, coordinate)
+        return at, build.compare("ult", build.sub(at, self.begin), build.sub(self.end, self.begin))

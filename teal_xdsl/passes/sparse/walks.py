@@ -1,4 +1,4 @@
-"""Loops that walk fibers: a counted loop for one fiber, and one merging loop for any number."""
+"""Loops that walk fibers: a counted loop for one, a sieve against a staged one, and a merge of any number."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,8 +8,9 @@ from xdsl.ir import SSAValue
 
 from teal_xdsl.dialects import loop, sparse_tensor
 from teal_xdsl.ir.analysis import error_at
-from teal_xdsl.ir.builder import Builder, constant_value
-from teal_xdsl.passes.sparse.positions import Position
+from teal_xdsl.ir.builder import INDEX, Builder, constant_value
+from teal_xdsl.passes.entries import per_worker
+from teal_xdsl.passes.sparse.positions import Position, PositionTable
 from teal_xdsl.passes.sparse.storage import level_coordinate, seek
 
 _NEVER = 2**63 - 1
@@ -23,6 +24,7 @@ class Fiber:
     above: Position
     scale: int
     offset: SSAValue
+    is_staged: bool
 
     @property
     def is_one_to_one(self) -> bool:
@@ -55,6 +57,9 @@ def walk(build: Builder, op: loop.ForOp, fibers: Sequence[Fiber], body: Body) ->
     if list(op.fibers) == [op.space] and fibers[0].scale == 1 and not fibers[0].above.has_repeats:
         _count(build, op, fibers[0], body)
         return
+    if any(fiber.is_staged for fiber in fibers):
+        _sieve(build, op, fibers, body)
+        return
     for step in ("vectorize", "unroll", "prefetch"):
         if op.has(step):
             reason = "the loop merges sparse coordinates, so its length is not known before it runs"
@@ -64,12 +69,15 @@ def walk(build: Builder, op: loop.ForOp, fibers: Sequence[Fiber], body: Body) ->
 
 def _count(build: Builder, op: loop.ForOp, fiber: Fiber, body: Body) -> None:
     above, begin, end = fiber.above, fiber.begin(build, op.start), fiber.above.fiber[1]
-    if not op.has("to_end") or constant_value(fiber.offset) != 0:
+    reaches_end = op.has("to_end") and constant_value(fiber.offset) == 0
+    if not reaches_end:
         last = level_coordinate(build, above.level, fiber.coordinate(build, build.sub(op.stop, 1)))
         end = seek(build, above.coordinates, begin, end, build.add(last, 1))
     marks = {key: value for key, value in op.attributes.items() if key != "to_end"}
     entries = loop.ForOp(op.label.data, begin, end, attributes=marks if fiber.is_one_to_one else None)
     entries.counter.name_hint = "position"
+    if entries.has("vectorize") and reaches_end and constant_value(op.start) == 0:
+        entries.mark("safe_from_zero")  # The coordinates of earlier fibers lie in the loop's range too.
     with build.inside(entries) as (at,):
         counter = fiber.first_counter(build, build.load_index(above.coordinates, at))
         position = above.child(build, at, build.all(), counter)[0]
@@ -79,6 +87,25 @@ def _count(build: Builder, op: loop.ForOp, fiber: Fiber, body: Body) -> None:
         bounds = build.max(counter, op.start), build.min(build.add(counter, above.level.divisor), op.stop)
         with build.inside(loop.ForOp(op.label.data, *bounds, attributes=marks)) as (in_block,):
             body(in_block, [position])
+
+
+def _sieve(build: Builder, op: loop.ForOp, fibers: Sequence[Fiber], body: Body) -> None:
+    """Intersect two fibers in two loops: list the matches without a branch, then run the body on them."""
+    walked, staged = sorted(fibers, key=lambda fiber: fiber.is_staged)
+    table = PositionTable(build, staged.above)
+    matches, count = per_worker(build, INDEX, [table.extent]), build.variable(0, "matches")
+
+    def list_match(counter: SSAValue, positions: Sequence[Position]) -> None:
+        build.store(positions[0].at, matches, build.load(count))
+        build.store(build.add(build.load(count), build.select(table.find(counter)[1], 1, 0)), count)
+
+    _count(build, op, walked, list_match)
+    with build.inside(loop.ForOp(op.label.data, build.constant(0), build.load(count))) as (match,):
+        at = build.load(matches, match)
+        counter = build.load_index(walked.above.coordinates, at)
+        places = [table.find(counter)[0] if fiber.is_staged else at for fiber in fibers]
+        pairs = zip(fibers, places, strict=True)
+        body(counter, [fiber.above.child(build, place, build.all(), counter)[0] for fiber, place in pairs])
 
 
 class _Merge:

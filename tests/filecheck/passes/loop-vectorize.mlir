@@ -1,4 +1,4 @@
-// RUN: teal-opt -p 'loop-vectorize{cpu=x86-64-v4}' %s | filecheck %s --check-prefixes=CHECK,MASKS
+// RUN: teal-opt -p 'loop-vectorize{cpu=sapphirerapids}' %s | filecheck %s --check-prefixes=CHECK,MASKS
 // RUN: teal-opt -p 'loop-vectorize{cpu=x86-64}' %s | filecheck %s --check-prefixes=CHECK,SCALAR
 
 // Neighbouring entries are one vector, and a uniform value is broadcast. The tail is masked if the processor can.
@@ -23,11 +23,13 @@ func.func @scale(%y: memref<?xf64>, %x: memref<?xf64>, %factor: f64, %n: index) 
   func.return
 }
 
-// Subscripts that are loaded make a gather. A sum builds up in lanes, which are combined once, after the loop.
+// Subscripts that are loaded make a gather, or a load for each lane where gathers are slow.
+// A sum builds up in lanes, which are combined once, after the loop.
 // CHECK-LABEL: func.func @gathered_sum
 // CHECK:       %[[LANES:.*]] = memref.alloca() : memref<vector<8xf64>>
 // CHECK:       loop.for "i" {{.*}} step 8
-// CHECK:         vector.gather %x
+// MASKS:         vector.gather %x
+// SCALAR-COUNT-8: vector.insert
 // CHECK:         loop.update add %[[LANES]][]
 // CHECK-NEXT:  }
 // CHECK:       memref.load %[[LANES]][]
@@ -54,6 +56,43 @@ func.func @outer(%y: memref<?xf64>, %A: memref<?x?xf64>, %n: index) {
       %a = memref.load %A[%k, %j] : memref<?x?xf64>
       loop.update add %y[%j], %a
     }
+  }
+  func.return
+}
+
+// Where earlier iterations are safe to evaluate, the last vector reaches back over them instead of leaving a tail.
+// CHECK-LABEL: func.func @overlapping
+// SCALAR:      %[[HAS_ROOM:.*]] = arith.cmpi sge, %stop, %c4
+// SCALAR:      scf.if %[[HAS_ROOM]]
+// SCALAR:        loop.for "p" {{.*}} step 4
+// SCALAR:        %[[FIRST:.*]] = arith.subi %stop, %c4
+// SCALAR:        %[[IS_NEW:.*]] = arith.cmpi sge, {{.*}} : vector<4xindex>
+// SCALAR:        vector.load %x[%[[FIRST]]]
+// SCALAR:        arith.select %[[IS_NEW]]
+func.func @overlapping(%y: memref<f64>, %x: memref<?xf64>, %start: index, %stop: index) {
+  loop.for "p" %p = %start to %stop attributes {vectorize = 4, safe_from_zero} {
+    %a = memref.load %x[%p] : memref<?xf64>
+    loop.update add %y[], %a
+  }
+  func.return
+}
+
+// A shifted read is guarded only at the borders.
+// CHECK-LABEL: func.func @shifted
+// MASKS:       loop.for "i" {{.*}} step 4
+// MASKS:         scf.if
+// MASKS-NOT:       vector.maskedload
+// MASKS:           vector.load %x
+// MASKS:         scf.if
+// MASKS:           vector.maskedload %x
+func.func @shifted(%y: memref<?xf64>, %x: memref<?xf64>, %outside: f64, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  loop.for "i" %i = %c0 to %n attributes {vectorize = 4} {
+    %left = arith.subi %i, %c1 : index
+    %inside = arith.cmpi ult, %left, %n : index
+    %a = loop.read %x[%left] if %inside else %outside
+    loop.update assign %y[%i], %a
   }
   func.return
 }
