@@ -1,6 +1,8 @@
 # Each target installs what it needs into .venv, so python3 (3.11 or later) is all that you need.
 PYTHON ?= python3
 BIN := .venv/bin
+# Without its bytecode, an editable install takes a third of a second longer to start.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint fuzz bench docs clean
 

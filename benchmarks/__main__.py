@@ -1,7 +1,9 @@
 """Run the chosen sections, and print a table for each."""
 
+import compileall
 import sys
 from importlib import import_module
+from pathlib import Path
 from time import perf_counter
 
 import teal_xdsl as teal
@@ -16,6 +18,8 @@ _QUIET_CORES = 0.1
 
 def main(arguments: list[str] | None = None) -> int:
     options = parse_options(arguments)
+    # pip has done this for the peers, but does not for an editable install.
+    compileall.compile_dir(Path(teal.__file__).parent, quiet=2)
     peers = (versions(peer) or f"{peer} is not installed and is left out" for peer in PEERS)
     print(f"{describe_hardware()}; threads: {options.threads}.")
     print(f"TEAL {teal.__version__}; {'; '.join(peers)}.\n", flush=True)

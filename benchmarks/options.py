@@ -63,7 +63,7 @@ def _count(text: str) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
-        description="Race TEAL against SciPy, NumPy, MKL and GraphBLAS. The status is 1 if anything fails.",
+        description="Race TEAL against SciPy, NumPy, MKL, GraphBLAS and MLIR. A failure gives status 1.",
         epilog=_EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )

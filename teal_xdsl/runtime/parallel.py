@@ -9,16 +9,20 @@ Outcome = TypeVar("Outcome")
 
 _MAX_THREADS = 8
 """Each holds a piece of the work in memory, and more would wait for the one that hands it out."""
-_SLICE = 2**16
+_SLICE = 2**18
+
+
+def thread_count() -> int:
+    from teal_xdsl.backend.threads import get_num_threads
+
+    return min(get_num_threads(), _MAX_THREADS)
 
 
 def map_in_order(function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
     """Like `map`, but works a few items ahead."""
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    from teal_xdsl.backend.threads import get_num_threads
-
-    threads = min(get_num_threads(), _MAX_THREADS)
+    threads = thread_count()
     if threads == 1:
         yield from map(function, items)
         return
@@ -35,4 +39,4 @@ def map_in_order(function: Callable[[Item], Outcome], items: Iterable[Item]) -> 
 def map_slices(function: Callable[[slice], Outcome], length: int) -> list[Outcome]:
     """Call a function on slices that cover a length, each short enough for the processor's cache."""
     slices = [slice(start, min(start + _SLICE, length)) for start in range(0, length, _SLICE)]
-    return list((map_in_order if len(slices) > 8 else map)(function, slices))
+    return list((map_in_order if len(slices) > 2 else map)(function, slices))

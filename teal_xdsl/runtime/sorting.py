@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from teal_xdsl.runtime.memory import Array
-from teal_xdsl.runtime.parallel import map_slices
+from teal_xdsl.runtime.parallel import map_in_order, map_slices, thread_count
+
+_WORTH_HALVING = 2**19
 
 
 def is_sorted(keys: Sequence[Array]) -> bool:
@@ -35,7 +37,7 @@ def sort_columns(columns: list[Array]) -> None:
     whole = sum(shift >= place_bits for shift in shifts)
     words = _words(columns[: min(whole + 1, len(widths))], shifts, place_bits)
     columns[:whole] = [np.empty(0, key.dtype) for key in columns[:whole]]
-    words.sort()
+    _sort_on_threads(words)
     if whole < len(widths):
         tied = _tied(words, place_bits)
         places = _field(words[tied], 0, place_bits)
@@ -46,6 +48,19 @@ def sort_columns(columns: list[Array]) -> None:
             columns[n] = _extract(words, shifts[n], widths[n], columns[n].dtype)
         else:
             columns[n] = _gather(np.ascontiguousarray(columns[n]), words, place_bits)
+
+
+def _sort_on_threads(words: Array) -> None:
+    """Halve the words around their median until each thread has a part to sort."""
+
+    def halves(part: Array) -> list[Array]:
+        part.partition(len(part) // 2)
+        return np.split(part, [len(part) // 2])
+
+    parts = [words]
+    while 2 * len(parts) <= thread_count() and len(parts[0]) >= _WORTH_HALVING:
+        parts = [half for pair in map_in_order(halves, parts) for half in pair]
+    list((map_in_order if len(parts) > 1 else map)(np.ndarray.sort, parts))
 
 
 def _words(keys: list[Array], shifts: list[int], place_bits: int) -> Array:

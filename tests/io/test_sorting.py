@@ -5,7 +5,7 @@ from teal_xdsl.runtime.sorting import is_sorted, sort_columns
 
 
 @pytest.mark.parametrize("bits", [(3,), (0, 4), (20, 20), (30, 30), (61, 2, 61), (2, 61, 5)])
-@pytest.mark.parametrize("count", [2, 1000, 2**16 + 1])
+@pytest.mark.parametrize("count", [2, 1000, 2**19 + 1])
 def test_columns_sort_as_lexsort_does_whether_or_not_their_keys_fit_a_word(bits, count):
     random = np.random.default_rng(0)
     # Few high parts and few low parts, so that ties occur both in a word and beyond it.
