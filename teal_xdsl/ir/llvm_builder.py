@@ -114,7 +114,7 @@ class Builder:
         if not isinstance(value, int):
             return value
         if (value, type) not in self._constants:
-            if not isinstance(type, IntegerType) and isa(type, VectorType[IntegerType]):
+            if isa(type, VectorType[IntegerType]):
                 literal = DenseIntOrFPElementsAttr.from_list(type, [value] * lanes_of(type))
             else:
                 literal = IntegerAttr(value, width_of(type))

@@ -93,5 +93,15 @@ def _repeated(reduction: Reduce, value: Term, stored: Term) -> Term:
     )
     if reduction.operator == "add":
         return apply("mul", value, cast(count, dtype))
+    if dtype.kind == "f":
+        size = apply("pow", apply("abs", cast(value, wide)), count)
+        return cast(apply("mul", _sign_of_power(value, _left(reduction, stored, DType.I64)), size), dtype)
     wide = DType.C128 if dtype.kind == "c" else wide
     return cast(apply("pow", cast(value, wide), cast(count, wide)), dtype)
+
+
+def _sign_of_power(value: Term, count: Term) -> Term:
+    """In integers, which keep a count's parity when they wrap. A float past 2^53 is always even."""
+    is_negative = apply("lt", value, Literal(0, value.dtype))
+    sign = apply("where", is_negative, Literal(-1, DType.I64), Literal(1, DType.I64))
+    return cast(cast(apply("pow", cast(sign, DType.U64), cast(count, DType.U64)), DType.I64), DType.F64)

@@ -92,3 +92,9 @@ def test_a_staged_intersection_respects_a_bound_and_keeps_a_sparse_result_sorted
     expected = np.einsum("ij,ik,jk->ijk", A, A, np.triu(A, 1))
     assert np.array_equal(found.to_coo()[0], np.nonzero(expected))
     assert np.array_equal(np.asarray(found), expected)
+
+
+@pytest.mark.parametrize(("extent", "expected"), [(TRILLION, -3), (TRILLION + 1, 3)])
+def test_a_product_of_negative_fills_has_the_sign_of_their_exact_number(extent, expected):
+    A = teal.from_coo([[5], [7]], [3.0], (extent, extent), "dcsr", fill=-1)
+    assert teal.evaluate("p = prod(i, j, A(i,j))", A=A) == expected
