@@ -145,7 +145,10 @@ class SupportAnalysis:
         """Whether the body is a reduction that can update the target directly, so that all loops may mix."""
         if not isinstance(statement.body, Reduce):
             return False
-        return not statement.target.type.is_sparse or self._keeps_structure(statement)
+        stores_what_it_meets = isinstance(self.of(statement.body).mask, Present)
+        return not statement.target.type.is_sparse or (
+            stores_what_it_meets and self._keeps_structure(statement)
+        )
 
     def _keeps_structure(self, statement: Statement) -> bool:
         """Whether the stored entries of the operands tell what a sparse target stores."""

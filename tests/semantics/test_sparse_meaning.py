@@ -98,3 +98,13 @@ def test_a_staged_intersection_respects_a_bound_and_keeps_a_sparse_result_sorted
 def test_a_product_of_negative_fills_has_the_sign_of_their_exact_number(extent, expected):
     A = teal.from_coo([[5], [7]], [3.0], (extent, extent), "dcsr", fill=-1)
     assert teal.evaluate("p = prod(i, j, A(i,j))", A=A) == expected
+
+
+def test_a_sparse_result_of_a_reduction_that_must_visit_every_coordinate():
+    A, x = np.array([[3.0, 0, 1, 0]]), np.array([1.0, -2, 3, 4])
+    B, T = np.arange(8.0)[:, None], np.arange(32.0).reshape(4, 1, 8)
+    source = 'R: "sd"; R(i,k) = min(j, x(k) * where(A(j,k) > t, B(i,j), T(k,j,i)))'
+    found = teal.evaluate(
+        source, x=x, A=teal.tensor(A, "bsr(3,2)"), t=2.0, B=B, T=teal.tensor(T, "dsd:2,1,0")
+    )
+    assert np.array_equal(np.asarray(found), (x * np.where(A > 2, B[:, :, None], T.T)).min(1))
