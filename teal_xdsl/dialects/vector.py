@@ -1,10 +1,10 @@
-"""The vector dialect: xDSL's, plus `step`, `gather` and `scatter`."""
+"""The vector dialect: xDSL's, plus `step`, `constant_mask`, `from_elements`, `gather` and `scatter`."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from xdsl.dialects import vector
-from xdsl.dialects.builtin import IndexType, IntegerType, MemRefType, VectorType, i1
+from xdsl.dialects.builtin import I64, DenseArrayBase, IndexType, IntegerType, MemRefType, VectorType, i1
 from xdsl.dialects.vector import (
     BroadcastOp,
     CombiningKindAttr,
@@ -19,27 +19,34 @@ from xdsl.dialects.vector import (
     ReductionOp,
     StoreOp,
 )
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     AnyAttr,
     IRDLOperation,
     VarConstraint,
     irdl_op_definition,
     operand_def,
+    prop_def,
     result_def,
     traits_def,
     var_operand_def,
 )
+from xdsl.parser import Parser
+from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure
 from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.hints import isa
 
 from teal_xdsl.dialects.amend import amend
+from teal_xdsl.dialects.syntax import show
 
 __all__ = [
     "BroadcastOp",
+    "ConstantMaskOp",
     "CreateMaskOp",
     "ExtractOp",
     "FMAOp",
+    "FromElementsOp",
     "GatherOp",
     "InsertOp",
     "LoadOp",
@@ -84,6 +91,56 @@ def _verify_lanes(base: SSAValue, indices: Sequence[SSAValue], *vectors: SSAValu
         raise VerifyException("expected an index for each dimension of the memref")
     if len({SSAValue.get(value, type=VectorType).type.get_shape() for value in vectors}) != 1:
         raise VerifyException("expected offsets, mask and values of one shape")
+
+
+@irdl_op_definition
+class ConstantMaskOp(IRDLOperation):
+    """True in so many leading lanes. Upstream folds `create_mask` of a constant to this.
+
+    %three = vector.constant_mask [3] : vector<8xi1>
+    """
+
+    name = "vector.constant_mask"
+    mask_dim_sizes = prop_def(DenseArrayBase[I64])
+    result = result_def(VectorType.constr(i1))
+    traits = traits_def(Pure())
+    assembly_format = "$mask_dim_sizes attr-dict `:` type($result)"
+
+    def verify_(self) -> None:
+        if len(self.mask_dim_sizes) != 1:
+            raise VerifyException("expected one number of lanes")
+
+
+@irdl_op_definition
+class FromElementsOp(IRDLOperation):
+    """A vector with one scalar in each lane.
+
+    %pair = vector.from_elements %a, %a : vector<2xf64>
+    """
+
+    name = "vector.from_elements"
+    elements = var_operand_def()
+    result = result_def(VectorType)
+    traits = traits_def(Pure())
+
+    def __init__(self, elements: Sequence[SSAValue], type: Attribute):
+        super().__init__(operands=[elements], result_types=[type])
+
+    def verify_(self) -> None:
+        type = self.result.type
+        if type.get_shape() != (len(self.elements),) or {*self.operand_types} != {type.element_type}:
+            raise VerifyException(f"expected a scalar for each lane of {type}")
+
+    def print(self, printer: Printer) -> None:
+        show(printer, " ", self.elements, " : ", self.result.type)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        elements = parser.parse_comma_separated_list(Parser.Delimiter.NONE, parser.parse_unresolved_operand)
+        parser.parse_punctuation(":")
+        if not isa(type := parser.parse_type(), VectorType):
+            parser.raise_error("expected a vector type")
+        return cls([parser.resolve_operand(each, type.element_type) for each in elements], type)
 
 
 @irdl_op_definition
@@ -154,4 +211,4 @@ class ScatterOp(IRDLOperation):
         _verify_lanes(self.base, self.indices, self.offsets, self.mask, self.value)
 
 
-Vector = amend(vector.Vector, StepOp, GatherOp, ScatterOp)
+Vector = amend(vector.Vector, StepOp, ConstantMaskOp, FromElementsOp, GatherOp, ScatterOp)

@@ -40,7 +40,5 @@ def lane_by_lane(
             return build.value(op.clone({each: scalar(each, at) for each in op.operands}))
         return at if part is counter else copies.get(part, part)
 
-    lanes = build.constant(0, VectorType(value.type, [width]))
-    for lane in range(width):
-        lanes = build.value(vector.InsertOp(scalar(value, build.add(copies[counter], lane)), lanes, [lane]))
-    return lanes
+    lanes = [scalar(value, build.add(copies[counter], lane)) for lane in range(width)]
+    return build.value(vector.FromElementsOp(lanes, VectorType(value.type, [width])))

@@ -3,10 +3,11 @@
 from collections.abc import Container, Sequence
 from functools import reduce
 
-from xdsl.dialects.builtin import VectorType, i1
+from xdsl.dialects.builtin import FixedBitwidthType, VectorType, i1, i32, i64
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
+from teal_xdsl.backend.target import Target
 from teal_xdsl.dialects import loop, memref, vector
 from teal_xdsl.ir.analysis import find, is_defined_in, linear_form
 from teal_xdsl.ir.builder import INDEX, Builder, element_type
@@ -29,10 +30,10 @@ class VectorBody:
     """Builds copies of a loop's body in which each varying value is a vector."""
 
     def __init__(
-        self, build: Builder, header: loop.ForOp, varying: set[SSAValue], width: int, has_fast_gather: bool
+        self, build: Builder, header: loop.ForOp, varying: set[SSAValue], width: int, target: Target
     ) -> None:
         self.build, self.header, self.varying, self.width = build, header, varying, width
-        self.has_fast_gather = has_fast_gather
+        self.target = target
         ops = [op for op in header.body.walk() if lanes.is_per_iteration(op, header, varying)]
         self.accesses = [access for op in ops if (access := _access_of(op)) and varying & set(access[1])]
         self.gathers = not all(self.is_contiguous(subscripts) for _, subscripts in self.accesses)
@@ -47,6 +48,11 @@ class VectorBody:
             for op in find(header, loop.UpdateOp)
             if op in ops and not any(is_defined_in(value, header) for value in (op.target, *op.subscripts))
         }
+
+    @property
+    def access_bits(self) -> set[int]:
+        elements = (element_type(memory.type) for memory, _ in self.accesses)
+        return {each.bitwidth if isinstance(each, FixedBitwidthType) else 64 for each in elements}
 
     @property
     def only_reduces(self) -> bool:
@@ -79,11 +85,19 @@ class VectorBody:
     def emit(self, first: SSAValue, is_masked: bool, unguarded: Container[loop.ReadOp] = ()) -> None:
         self.copies, self.mask, self.unguarded = {self.header.counter: first}, None, unguarded
         if is_masked:
-            self.mask = self.build.value(
-                vector.CreateMaskOp([self.build.sub(self.header.stop, first)], self.type_of(i1))
-            )
+            self.mask = self.first_lanes(self.build.sub(self.header.stop, first))
         self.load_mask = self.mask
         self.emit_block(self.header.body.block)
+
+    def first_lanes(self, count: SSAValue) -> SSAValue:
+        build = self.build
+        if self.target.has_masks:
+            return build.value(vector.CreateMaskOp([count], self.type_of(i1)))
+        # AVX takes a mask from sign bits. LLVM would repeat any other comparison in the innermost loop.
+        is_narrow = self.access_bits == {32}
+        numbers, count = build.value(vector.StepOp(self.width)), build.min(count, self.width)
+        numbers, count = (build.index_cast(each, i32 if is_narrow else i64) for each in (numbers, count))
+        return build.compare("slt", build.sub(numbers, self.vector(count)), 0)
 
     def emit_overlapping(self, rest: SSAValue) -> None:
         """The vector that ends with the loop. Its lanes before `rest` are loaded, but change nothing."""
@@ -144,7 +158,7 @@ class VectorBody:
                 return build.value(op.create(operands=operands, result_types=types, properties=op.properties))
 
     def is_slow_gather(self, op: memref.LoadOp) -> bool:
-        is_slow = not self.has_fast_gather and self.width <= slow_gathers.MOST_LANES
+        is_slow = not self.target.has_fast_gather and self.width <= slow_gathers.MOST_LANES
         is_unmasked_gather = self.load_mask is None and not self.is_contiguous(op.indices)
         return (
             is_slow

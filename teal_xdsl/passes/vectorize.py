@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ComplexType, FixedBitwidthType, ModuleOp
+from xdsl.dialects.builtin import ComplexType, ModuleOp
 from xdsl.ir import Attribute, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
@@ -39,7 +39,7 @@ class VectorizeLoop(RewritePattern):
         build, varying = Builder(rewriter), lanes.varying_values(op)
         if reason := lanes.obstacle(op, varying) or _obstacle_to_vectors(op, varying):
             raise error_at(op, f"cannot apply the step vectorize({op.label.data}): {reason}")
-        body = VectorBody(build, op, varying, width, self.target.has_fast_gather)
+        body = VectorBody(build, op, varying, width, self.target)
         marks = {mark: op.attributes.pop(mark) for mark in ("unroll", "prefetch") if op.has(mark)}
         if self.can_mask(body) and "unroll" not in marks and (interior := Interior.of(op)):
             _mask_borders(body, marks, interior)
@@ -57,8 +57,7 @@ class VectorizeLoop(RewritePattern):
 
     def can_mask(self, body: VectorBody) -> bool:
         """AVX has masked loads and stores, but only of whole words."""
-        elements = [element_type(memory.type) for memory, _ in body.accesses]
-        is_words = all(not isinstance(each, FixedBitwidthType) or each.bitwidth >= 32 for each in elements)
+        is_words = all(bits >= 32 for bits in body.access_bits)
         if body.gathers:
             return self.target.has_masks and self.target.has_fast_gather
         return self.target.has_masks or (self.target.has("avx") and is_words)

@@ -152,9 +152,8 @@ class Tiler:
         vectors = min(4 if target.vector_registers >= 32 else 2, max(int(size([column])) // lanes, 1))
         width, column_bits = vectors * lanes, length * sum(access.dtype.bits for access in contraction.right)
         fitting = int(target.vector_bits * _PANEL_BYTES_PER_VECTOR_BIT * 8 / column_bits) // width
-        panel = width * max(
-            min(fitting, max(int(size([column]) / self.least_panels) // width, _SHORTEST_PANEL)), 1
-        )
+        share = size([*contraction.batch, *contraction.columns]) / self.least_panels
+        panel = width * max(min(fitting, max(int(share) // width, _SHORTEST_PANEL)), 1)
         panels, in_panel = self.split(column.name, column, "pq", panel)
         tiles, in_tile = self.split(in_panel, column, "oi", lanes if self.tile else width)
         if not self.tile:

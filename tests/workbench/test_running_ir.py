@@ -74,6 +74,7 @@ def test_operands_are_converted_to_the_signature():
         (MATMUL, "mlir-affine", "-affine-loop-tile=tile-size=4 -canonicalize -cse -mlir-print-debuginfo"),
         (MATMUL, "mlir-affine", "-lower-affine -convert-scf-to-cf -canonicalize -mlir-print-op-generic"),
         (SPARSE, "mlir-affine", "-affine-super-vectorize=virtual-vector-size=4"),
+        (SPARSE, "mlir-affine", "-canonicalize"),
         (SPARSE, "mlir-affine", TO_LLVM),
         (SPARSE, "mlir-llvm", "-mlir-print-op-generic"),
     ],
@@ -81,6 +82,14 @@ def test_operands_are_converted_to_the_signature():
 def test_what_upstream_has_changed_runs(source, stage, flags):
     text = emit(stage, source, *("-s", "none") * (source is MATMUL))
     run("mlir-opt", *flags.split(), "-o", "k.mlir", stdin=text)
+    np.testing.assert_allclose(result(), A @ B)
+
+
+@pytest.mark.upstream
+def test_masks_that_upstream_has_folded_run():
+    text = emit("mlir-affine", f"A: {list(A.shape)}; B: {list(B.shape)}; {MATMUL}", "--cpu=x86-64-v4")
+    run("mlir-opt", "-canonicalize", "-o", "k.mlir", stdin=text)
+    assert "vector.constant_mask" in Path("k.mlir").read_text()
     np.testing.assert_allclose(result(), A @ B)
 
 

@@ -48,3 +48,29 @@ func.func @uniform(%y: memref<f64>, %a: f64, %n: index) {
   }
   func.return
 }
+
+// Around an accumulator, the last group repeats the last iteration, and drops what the repeat gives.
+// CHECK-LABEL: func.func @padded
+// CHECK:       loop.for "i" %[[I:\w+]] = %c0 to %n step 2
+// CHECK-NEXT:    %[[NEXT:.*]] = arith.addi %[[I]], %c1
+// CHECK:         %[[CLAMPED:.*]] = arith.minsi %[[NEXT]]
+// CHECK:         %[[IS_REAL:.*]] = arith.cmpi slt, %[[NEXT]], %n
+// CHECK:         memref.load %A[%[[CLAMPED]],
+// CHECK:         loop.update add %y[%[[I]]]
+// CHECK-NEXT:    scf.if %[[IS_REAL]] {
+// CHECK-NEXT:      loop.update add %y[%[[CLAMPED]]]
+// CHECK-NOT:   loop.for
+func.func @padded(%y: memref<?xf64>, %A: memref<?x?xf64>, %zero: f64, %n: index) {
+  %c0 = arith.constant 0 : index
+  loop.for "i" %i = %c0 to %n attributes {unroll = 2} {
+    %sum = memref.alloca() : memref<f64>
+    memref.store %zero, %sum[] : memref<f64>
+    loop.for "j" %j = %c0 to %n {
+      %a = memref.load %A[%i, %j] : memref<?x?xf64>
+      loop.update add %sum[], %a
+    }
+    %total = memref.load %sum[] : memref<f64>
+    loop.update add %y[%i], %total
+  }
+  func.return
+}

@@ -29,7 +29,8 @@ func.func @scale(%y: memref<?xf64>, %x: memref<?xf64>, %factor: f64, %n: index) 
 // CHECK:       %[[LANES:.*]] = memref.alloca() : memref<vector<8xf64>>
 // CHECK:       loop.for "i" {{.*}} step 8
 // MASKS:         vector.gather %x
-// SCALAR-COUNT-8: vector.insert
+// SCALAR-COUNT-8: memref.load %x
+// SCALAR-NEXT:   vector.from_elements
 // CHECK:         loop.update add %[[LANES]][]
 // CHECK-NEXT:  }
 // CHECK:       memref.load %[[LANES]][]

@@ -35,7 +35,7 @@ func.func @dense(%A: tensor<?x?xf64>, %x: tensor<?xf64>) -> tensor<?xf64> {
 // CHECK-LABEL: func.func @sparse
 // CHECK:       affine.for
 // CHECK:         scf.for
-// CHECK:           vector.insert
+// CHECK:           vector.from_elements
 // CHECK-NOT:   {{ (teal|loop|sparse_tensor)\.}}
 func.func @sparse(%A: tensor<?x?xf64, #csr>, %x: tensor<?xf64>) -> tensor<?xf64> {
   %m = teal.extent %A[0]

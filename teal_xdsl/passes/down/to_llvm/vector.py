@@ -111,6 +111,13 @@ def _lower_create_mask(op: vector.CreateMaskOp, build: Conversion) -> SSAValue:
     )
 
 
+def _lower_constant_mask(op: vector.ConstantMaskOp, build: Conversion) -> SSAValue:
+    lanes = lanes_of(llvm_type(op.result.type))
+    return build.compare(
+        lane_numbers(i32, lanes, build), "slt", min(op.mask_dim_sizes.get_values()[0], lanes)
+    )
+
+
 def _lane(op: vector.ExtractOp | vector.InsertOp, build: Conversion) -> Operand:
     if len(position := op.get_mixed_position()) != 1:
         raise TealError(f"expected one position, found {len(position)}")
@@ -123,6 +130,13 @@ def _lower_extract(op: vector.ExtractOp, build: Conversion) -> SSAValue:
 
 def _lower_insert(op: vector.InsertOp, build: Conversion) -> SSAValue:
     return build.with_lane(build.value(op.dest), _lane(op, build), build.value(op.source))
+
+
+def _lower_from_elements(op: vector.FromElementsOp, build: Conversion) -> SSAValue:
+    result = build.poison(llvm_type(op.result.type))
+    for lane, element in enumerate(op.elements):
+        result = build.with_lane(result, lane, build.value(element))
+    return result
 
 
 # Reductions
@@ -185,8 +199,10 @@ PATTERNS: dict[str, Pattern] = {
     "vector.broadcast": _lower_broadcast,
     "vector.step": _lower_step,
     "vector.create_mask": _lower_create_mask,
+    "vector.constant_mask": _lower_constant_mask,
     "vector.extract": _lower_extract,
     "vector.insert": _lower_insert,
+    "vector.from_elements": _lower_from_elements,
     "vector.fma": partial(lower_to_intrinsic, "fma"),
     "vector.reduction": _lower_reduction,
 }
