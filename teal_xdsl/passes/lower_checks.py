@@ -17,14 +17,13 @@ from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import loop, memref
 from teal_xdsl.ir.analysis import error_at, top_level
-from teal_xdsl.ir.builder import INDEX, Builder, constant_value, element_type
-from teal_xdsl.ir.functions import call, declare
+from teal_xdsl.ir.builder import Builder, constant_value, element_type
 from teal_xdsl.ir.rewriting import apply_patterns
 from teal_xdsl.model.signature import Status
 from teal_xdsl.passes.entries import check_size
+from teal_xdsl.passes.huge_pages import ask_for_huge_pages
 
 _ALIGNMENT = 64
-_PAGE, _HUGE_PAGES_FROM, _MADV_HUGEPAGE = 2**12, 2**22, 14
 
 
 class AllocateAndFree(RewritePattern):
@@ -35,10 +34,11 @@ class AllocateAndFree(RewritePattern):
         # Upstream aligns by moving the pointer, which the caller could then not pass to `free`.
         alignment = None if escapes else IntegerAttr(_ALIGNMENT, i64)
         array = build.value(memref.AllocOp(op.extents, [], op.result.type, alignment))
-        is_allocated = build.compare("ne", build.value(memref.ExtractAlignedPointerAsIndexOp(array)), 0)
+        address = build.value(memref.ExtractAlignedPointerAsIndexOp(array))
+        is_allocated = build.compare("ne", address, 0)
         is_empty = (build.compare("eq", extent, 0) for extent in op.extents)
         check = build.insert(loop.CheckOp(build.any(is_allocated, *is_empty), Status.OUT_OF_MEMORY))
-        _ask_for_huge_pages(build, array, op.extents)
+        ask_for_huge_pages(build, address, _size_in_bytes(build, array, op.extents))
         rewriter.replace(op, [], [array])
         if not escapes:
             users = {check, *_top_level_users(array)}
@@ -46,22 +46,11 @@ class AllocateAndFree(RewritePattern):
             rewriter.insert(memref.DeallocOp.get(array), InsertPoint.after(last))
 
 
-def _ask_for_huge_pages(build: Builder, array: SSAValue, extents: Sequence[SSAValue]) -> None:
-    """Touching fresh memory a small page at a time can cost more than computing what goes into it."""
-
-    def advise(build: Builder, address: SSAValue, size: SSAValue) -> SSAValue:
-        with build.when(build.compare("sge", size, _HUGE_PAGES_FROM)):
-            declare(build.point.block, "madvise", [INDEX, INDEX, i32], [i32])
-            first_page = build.mul(build.div(build.add(address, _PAGE - 1), _PAGE), _PAGE)
-            arguments = [first_page, build.sub(size, _PAGE), build.constant(_MADV_HUGEPAGE, i32)]
-            build.insert(func.CallOp("madvise", arguments, [i32]))
-        return size
-
+def _size_in_bytes(build: Builder, array: SSAValue, extents: Sequence[SSAValue]) -> SSAValue:
     element = element_type(array.type)
-    size = reduce(
+    return reduce(
         build.mul, extents, build.constant(element.size if isinstance(element, FixedBitwidthType) else 8)
     )
-    call(build, "advise_huge_pages", advise, build.value(memref.ExtractAlignedPointerAsIndexOp(array)), size)
 
 
 def _top_level_users(array: SSAValue) -> set[Operation]:

@@ -19,6 +19,7 @@ from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE
 from teal_xdsl.passes.down.link_thread_pool import LinkThreadPool
 from teal_xdsl.passes.down.scf_to_cf import ConvertScfToCf
 from teal_xdsl.passes.down.to_llvm.c_interface import C_PREFIX
+from teal_xdsl.passes.huge_pages import HUGE_PAGE_SYMBOLS
 from teal_xdsl.passes.pipelines import passes_to
 from teal_xdsl.tenlab.front import checker, emitter, parser, syntax
 from teal_xdsl.tenlab.front.inference import Inference
@@ -41,7 +42,11 @@ def _module_at(stage: str, request: Request) -> ModuleOp:
     threads = may_make_large_tensors(module)
     LowerTENLab().apply(context, module)
     # Until control flow is lowered, the passes have work only in the kernels, and would walk over the rest.
-    plain = [op for op in find(module, func.FuncOp) if SIGNATURE_ATTRIBUTE not in op.attributes]
+    plain = [
+        op
+        for op in find(module, func.FuncOp)
+        if SIGNATURE_ATTRIBUTE not in op.attributes and op.sym_name.data not in HUGE_PAGE_SYMBOLS
+    ]
     for op in plain:
         op.detach()
     passes = passes_to(stage, request.cpu, threads)

@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import f64, i8, i32, i64
 from xdsl.ir import Attribute
 
 from teal_xdsl.ir.llvm_types import POINTER
+from teal_xdsl.passes.huge_pages import HUGE_PAGES_FROM, ask_for_huge_pages
 from teal_xdsl.tenlab.support.code import (
     as_long_as,
     cold_routine,
@@ -21,7 +22,7 @@ from teal_xdsl.tenlab.support.code import (
     small_routine,
     when,
 )
-from teal_xdsl.tenlab.support.context import unit
+from teal_xdsl.tenlab.support.context import builder, unit
 from teal_xdsl.tenlab.support.errors import Site, fail, require
 from teal_xdsl.tenlab.support.values import (
     I64,
@@ -109,13 +110,16 @@ def _reserve_much(size: I64) -> Pointer:
     pages, page = (external("sysconf", i64, value(name, i32)) for name in (_SC_PHYS_PAGES, _SC_PAGESIZE))
     with when(size > pages * page):
         return_(0)
-    return external("malloc", POINTER, size)
+    memory, build = external("malloc", POINTER, size), builder()
+    with when(memory != 0):
+        ask_for_huge_pages(build, build.index_cast(memory.to(i64).ssa), build.index_cast(size.ssa))
+    return memory
 
 
 @small_routine
 def reserve(site: Site, size: I64) -> Pointer:
     memory = Variable(value(0, POINTER))
-    with when(size < 2**26) as otherwise:
+    with when(size < HUGE_PAGES_FROM) as otherwise:
         memory.value = external("malloc", POINTER, size)
         otherwise()
         memory.value = _reserve_much(size)
