@@ -8,18 +8,17 @@ from teal_xdsl.ir.builder import INDEX, Builder
 from teal_xdsl.ir.functions import call, declare
 
 HUGE_PAGES_FROM = 2**22
-HUGE_PAGE_SYMBOLS = _ADVISE, _MADVISE = "advise_huge_pages", "madvise"
 _PAGE, _MADV_HUGEPAGE = 2**12, 14
 
 
 def ask_for_huge_pages(build: Builder, address: SSAValue, size: SSAValue) -> None:
-    call(build, _ADVISE, _advise, address, size)
+    call(build, "advise_huge_pages", _advise, address, size)
 
 
 def _advise(build: Builder, address: SSAValue, size: SSAValue) -> SSAValue:
     with build.when(build.compare("sge", size, HUGE_PAGES_FROM)):
-        declare(build.point.block, _MADVISE, [INDEX, INDEX, i32], [i32])
+        declare(build.point.block, "madvise", [INDEX, INDEX, i32], [i32])
         first_page = build.mul(build.div(build.add(address, _PAGE - 1), _PAGE), _PAGE)
         arguments = [first_page, build.sub(size, _PAGE), build.constant(_MADV_HUGEPAGE, i32)]
-        build.insert(func.CallOp(_MADVISE, arguments, [i32]))
+        build.insert(func.CallOp("madvise", arguments, [i32]))
     return size

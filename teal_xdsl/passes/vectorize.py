@@ -41,12 +41,14 @@ class VectorizeLoop(RewritePattern):
             raise error_at(op, f"cannot apply the step vectorize({op.label.data}): {reason}")
         body = VectorBody(build, op, varying, width, self.target)
         marks = {mark: op.attributes.pop(mark) for mark in ("unroll", "prefetch") if op.has(mark)}
-        if self.can_mask(body) and "unroll" not in marks and (interior := Interior.of(op)):
-            _mask_borders(body, marks, interior)
-            rewriter.erase(op)
-        elif self.can_mask(body):
-            # A gather has a mask anyway, and short fibers are spared a second loop and its branches.
-            (_mask_every_vector if body.gathers and "unroll" not in marks else _mask_tail)(body, marks)
+        if self.can_mask(body):
+            is_unrolled = "unroll" in marks
+            if not is_unrolled and (interior := Interior.of(op)):
+                _mask_borders(body, marks, interior)
+            elif not is_unrolled and body.gathers:
+                _mask_every_vector(body, marks)
+            else:
+                _mask_tail(body, marks)
             rewriter.erase(op)
         elif op.has("safe_from_zero") and body.only_reduces:
             _overlap_tail(body, marks)
@@ -73,6 +75,7 @@ def _whole_vectors(body: VectorBody, marks: Marks, stop: SSAValue) -> SSAValue:
 
 
 def _mask_every_vector(body: VectorBody, marks: Marks) -> None:
+    """A gather has a mask anyway, and short fibers are spared a second loop and its branches."""
     op = body.header
     vectors = loop.ForOp(op.label.data, op.start, op.stop, body.width, attributes=marks)
     with body.build.inside(vectors):

@@ -19,7 +19,6 @@ from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE
 from teal_xdsl.passes.down.link_thread_pool import LinkThreadPool
 from teal_xdsl.passes.down.scf_to_cf import ConvertScfToCf
 from teal_xdsl.passes.down.to_llvm.c_interface import C_PREFIX
-from teal_xdsl.passes.huge_pages import HUGE_PAGE_SYMBOLS
 from teal_xdsl.passes.pipelines import passes_to
 from teal_xdsl.tenlab.front import checker, emitter, parser, syntax
 from teal_xdsl.tenlab.front.inference import Inference
@@ -42,17 +41,16 @@ def _module_at(stage: str, request: Request) -> ModuleOp:
     threads = may_make_large_tensors(module)
     LowerTENLab().apply(context, module)
     # Until control flow is lowered, the passes have work only in the kernels, and would walk over the rest.
-    plain = [
-        op
-        for op in find(module, func.FuncOp)
-        if SIGNATURE_ATTRIBUTE not in op.attributes and op.sym_name.data not in HUGE_PAGE_SYMBOLS
-    ]
+    plain = [op for op in find(module, func.FuncOp) if SIGNATURE_ATTRIBUTE not in op.attributes]
     for op in plain:
         op.detach()
     passes = passes_to(stage, request.cpu, threads)
     early = list(takewhile(lambda each: not isinstance(each, ConvertScfToCf), passes))
     for each in early:
         each.apply(context, module)
+    # A function that the kernels share with the rest has been defined again meanwhile.
+    defined = {op.sym_name for op in module.ops if isinstance(op, func.FuncOp)}
+    plain = [op for op in plain if op.sym_name not in defined]
     Rewriter.insert_op(plain, InsertPoint.at_start(module.body.block))
     for each in passes[len(early) :]:
         each.apply(context, module)

@@ -62,8 +62,11 @@ class WalkFibers(RewritePattern):
             return  # The loop is lowered past this stage already.
         located = [each for each in op.body.block.ops if isinstance(each, sparse_tensor.LocateOp)]
         searches = [each for each in located if _can_walk(each, op)]
-        if not _can_sieve(op, searches, self.analysis(op, searches).of_updates(updates)):
-            searches = [each for each in searches if "staged" not in each.attributes]
+        unstaged = [each for each in searches if "staged" not in each.attributes]
+        if unstaged != searches and not _can_sieve(
+            op, searches, self.analysis(op, searches).of_updates(updates)
+        ):
+            searches = unstaged
         analysis = self.analysis(op, searches)
         parts = _worthwhile(demand.conjuncts(analysis.of_updates(updates)), searches, updates)
         if not parts and not searches:
