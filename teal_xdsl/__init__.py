@@ -8,6 +8,7 @@ array([10, 23])
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from teal_xdsl import system as system  # It notes the environment, before Dask can change that.
 from teal_xdsl.errors import TealError, TealWarning
 
 if TYPE_CHECKING:

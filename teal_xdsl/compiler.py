@@ -6,8 +6,6 @@ Each part of the compiler is imported when a stage first needs it, so that a cac
 from __future__ import annotations
 
 import gc
-import os
-import threading
 from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,6 +16,7 @@ from teal_xdsl.errors import TealError
 from teal_xdsl.model.recursion import deep_recursion
 from teal_xdsl.model.request import STAGES, Request
 from teal_xdsl.model.signature import Signature
+from teal_xdsl.system import fork_safe_lock
 
 if TYPE_CHECKING:
     from types import ModuleType
@@ -31,8 +30,7 @@ if TYPE_CHECKING:
 # It takes locks in the reverse order of their registration, so those that a compilation needs come first.
 for _module in ("logging", "teal_xdsl.backend.binding"):
     import_module(_module)
-_lock = threading.RLock()
-os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+_lock = fork_safe_lock()
 
 
 @contextmanager
@@ -142,6 +140,8 @@ class Compilation:
 
     @compiling()
     def explain(self) -> str:
+        if self.request.schedule or self.request.is_ir:
+            self.module_at("mlir-llvm")  # Only carrying out a user's steps shows that they are legal.
         return pipeline_for(self.request).explain(self.module_at("mlir"))
 
     def module_at(self, stage: str) -> ModuleOp:
@@ -190,7 +190,7 @@ def _linked(module: ModuleOp, request: Request) -> ModuleOp:
     if not request.ahead_of_time:
         AddPackedEntry().apply(make_context(), module)
     elif request.threads:
-        LinkThreadPool().apply(make_context(), module)
+        LinkThreadPool(always=True).apply(make_context(), module)
     return module
 
 

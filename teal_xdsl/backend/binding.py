@@ -1,22 +1,21 @@
 """The one door to llvmlite, which keeps other threads and `fork` out while LLVM is at work."""
 
-import os
-import threading
 from collections.abc import Generator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from typing import Any
 
-lock = threading.RLock()
-"""Also guards the thread pool's settings: two locks could be taken in either order around a `fork`."""
+from teal_xdsl.system import fork_safe_lock, require_supported_system
 
 # A child that was forked in the middle of a call would inherit LLVM's locks, and nobody to release them.
-os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+lock = fork_safe_lock()
+"""Also guards the thread pool's settings: two locks could be taken in either order around a `fork`."""
 
 
 @cache
 def _initialized() -> Any:
+    require_supported_system()
     llvm = import_module("llvmlite.binding")
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()

@@ -49,7 +49,7 @@ def cached(key: object, make: Callable[[], T]) -> T:
 
 @cache
 def fingerprint() -> bytes:
-    """Of all that decides the code besides the key: the processor, the libraries and TEAL's own source."""
+    """Of all that decides the code besides the key: the target, the libraries and TEAL's own source."""
     digest = hashlib.sha256(to_json((host_target(), sys.version, list(map(_versions, _LIBRARIES)))))
     for folder, folders, names in os.walk(_PACKAGE):
         folders[:] = sorted(set(folders) - {"__pycache__"})

@@ -29,7 +29,11 @@ def _optimized(module: ModuleOp, target: Target) -> Generator[Any]:
         options.loop_vectorization = options.loop_interleaving = False
         options.slp_vectorization = options.loop_unrolling = False
         builder = own(llvm.create_pass_builder(target_machine(target), options))
-        own(builder.getModulePassManager()).run(code, builder)
+        passes = builder.getModulePassManager()
+        # llvmlite's own `close` finds a `_dispose` that does nothing, and so leaks 80 kB of passes.
+        stack.callback(passes.detach)
+        stack.callback(llvm.NewPassManager._dispose, passes)
+        passes.run(code, builder)
         yield code
 
 

@@ -24,9 +24,10 @@ the blocks of its dimensions from the last to the first, and then likewise by th
 x(i) is indexed (i block, i element), and A(i,j) is indexed (j block, i block, j element, i element)."""
 _SPARSE_RESULTS = """After TEAL_OK, and only then, the caller owns the arrays of each sparse result. They come
 from malloc: free them with the function that is named after the struct, or one by one."""
-_SET_NUM_THREADS = """\
+_THREAD_COUNT = """\
 /* Default: the variable TEAL_NUM_THREADS, else OMP_NUM_THREADS, else every core. */
-void teal_set_num_threads(int32_t count);"""
+void teal_set_num_threads(int32_t count);
+int32_t teal_get_num_threads(void);"""
 
 
 @dataclass
@@ -59,7 +60,7 @@ def make_header(name: str, signature: Signature, *, threads: bool = False, sourc
         '#ifdef __cplusplus\nextern "C" {\n#endif',
         c_types.common_definitions(),
         *dict.fromkeys(definition for argument in arguments for definition in argument.definitions),
-        *([_SET_NUM_THREADS] if threads else []),
+        *([_THREAD_COUNT] if threads else []),
         f"/* In MLIR's C convention. */\nint32_t _mlir_ciface_{name}({_listed(raw_parameters)});",
         _wrapper(name, arguments),
         "#ifdef __cplusplus\n}\n#endif",

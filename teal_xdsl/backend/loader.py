@@ -7,8 +7,10 @@ from functools import cache
 from typing import Any
 
 from teal_xdsl.backend import threads
-from teal_xdsl.backend.binding import using_llvm
+from teal_xdsl.backend.binding import lock, using_llvm
+from teal_xdsl.backend.disk_cache import cached
 from teal_xdsl.backend.elf import global_symbols
+from teal_xdsl.backend.resources import openmp_processors
 from teal_xdsl.errors import TealError
 
 # The last holds the helpers that LLVM calls for what the processor lacks, such as 128-bit division.
@@ -35,10 +37,33 @@ def _free(resources: tuple[Any, ...]) -> None:
             resource.close()
 
 
+_pools: list[LoadedObject] = []
+"""The one that all kernels share, once the first of them needs it. The workers live in its code."""
+
+
+def _pool() -> LoadedObject:
+    def make() -> bytes:
+        from teal_xdsl.backend.thread_pool import make_pool_object
+
+        return make_pool_object()
+
+    if not _pools:
+        # Compiled outside the lock, since imports take locks too. A racing copy is dropped.
+        pool = load_object(cached(("thread pool",), make))
+        setter = ctypes.PYFUNCTYPE(None, ctypes.c_int32)
+        for processor in openmp_processors():
+            setter(pool.address(threads.ADD_PROCESSOR))(processor)
+        with lock:
+            if not _pools:
+                threads.keep_pool_told(setter(pool.address("teal_set_num_threads")))
+                _pools.append(pool)
+    return _pools[0]
+
+
 @cache
 def _resolve(symbol: str) -> int:
     if symbol in threads.POOL_SYMBOLS:
-        return threads.pool().address(symbol)
+        return _pool().address(symbol)
     for library in _LIBRARIES:
         with suppress(OSError, AttributeError):
             if address := ctypes.cast(ctypes.CDLL(library)[symbol], ctypes.c_void_p).value:

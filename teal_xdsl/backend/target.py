@@ -6,6 +6,8 @@ Everything is read from feature flags: virtual machines often report the wrong C
 from dataclasses import dataclass
 from functools import cache
 
+from teal_xdsl.backend.binding import using_llvm
+from teal_xdsl.backend.resources import usable_cores
 from teal_xdsl.errors import TealError
 
 
@@ -15,6 +17,8 @@ class Target:
     cpu: str
     features: str
     """In LLVM's notation: `+avx2,+fma,-avx512f`."""
+    cores: int = 4
+    """How many threads to plan for. The code runs with any number."""
 
     def has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")
@@ -25,11 +29,11 @@ class Target:
 
     @property
     def vector_registers(self) -> int:
-        return 32 if self.has("avx512f") or self._is_arm else 16
+        return 32 if self.has("avx512f") or self.is_arm else 16
 
     @property
     def has_fma(self) -> bool:
-        return self.has("fma") or self._is_arm
+        return self.has("fma") or self.is_arm
 
     @property
     def has_masks(self) -> bool:
@@ -51,7 +55,7 @@ class Target:
         return self.features + tuning
 
     @property
-    def _is_arm(self) -> bool:
+    def is_arm(self) -> bool:
         return self.triple.startswith(("aarch64", "arm64"))
 
 
@@ -60,7 +64,7 @@ class Target:
 _AVX2 = "+avx,+avx2,+fma"
 _AVX512 = f"{_AVX2},+avx512f,+avx512bw"
 _VNNI = f"{_AVX512},+avx512vnni"
-_CPUS_BY_FEATURES = {
+_X86_CPUS = {
     "+sse2": "x86-64 x86-64-v2 core2 nehalem westmere silvermont goldmont tremont",
     "+avx": "sandybridge ivybridge",
     _AVX2: "x86-64-v3 haswell broadwell skylake",
@@ -71,24 +75,33 @@ _CPUS_BY_FEATURES = {
     _VNNI: "cascadelake cooperlake icelake-client icelake-server tigerlake rocketlake",
     f"{_VNNI},+serialize": "sapphirerapids emeraldrapids graniterapids",
 }
-CPUS = {cpu: features for features, cpus in _CPUS_BY_FEATURES.items() for cpu in cpus.split()}
+_ARM_CPUS = {
+    "+neon": "cortex-a53 cortex-a57 cortex-a72 cortex-a73 thunderx2t99",
+    "+neon,+dotprod": "cortex-a55 cortex-a76 cortex-a78 cortex-x1 neoverse-n1 ampere1 apple-m1 apple-m2",
+    "+neon,+sve": "a64fx",
+    "+neon,+dotprod,+sve": "neoverse-v1 neoverse-v2 neoverse-n2 grace",
+}
+_X86, _ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
+CPUS = {
+    cpu: Target(triple, cpu, features)
+    for triple, table in ((_X86, _X86_CPUS), (_ARM, _ARM_CPUS))
+    for features, cpus in table.items()
+    for cpu in cpus.split()
+} | {"aarch64": Target(_ARM, "generic", "+neon")}
 
 
 @cache
 def host_target() -> Target:
-    """The processor that this process runs on."""
-    from teal_xdsl.backend.binding import using_llvm
-
+    """The machine that this process runs on. It is part of every key of the disk cache."""
     with using_llvm() as llvm:
-        return Target(
-            llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-        )
+        features = llvm.get_host_cpu_features().flatten()
+        return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features, usable_cores())
 
 
 def target_for(cpu: str) -> Target:
-    """The target that `--cpu` names: `native`, or an x86-64 processor in LLVM's spelling."""
+    """The target that `--cpu` names: `native`, or an x86-64 or AArch64 processor in LLVM's spelling."""
     if cpu == "native":
         return host_target()
     if cpu not in CPUS:
         raise TealError(f"unknown CPU {cpu!r}; expected one of native, {', '.join(sorted(CPUS))}")
-    return Target("x86_64-unknown-linux-gnu", cpu, CPUS[cpu])
+    return CPUS[cpu]

@@ -14,10 +14,12 @@ from contextlib import contextmanager
 from enum import IntEnum
 
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, StringAttr, i8, i32, i64
-from xdsl.ir import Attribute, Block, Region, SSAValue
+from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, ModuleOp, StringAttr, i8, i32, i64
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from teal_xdsl.backend.threads import MAX_THREADS, VARIABLES
+from teal_xdsl.backend.embedded import make_object
+from teal_xdsl.backend.target import host_target
+from teal_xdsl.backend.threads import ADD_PROCESSOR, MAX_PROCESSORS, MAX_THREADS, VARIABLES
 from teal_xdsl.dialects.llvm import ATOMIC_OPERATIONS, AtomicRMWOp
 from teal_xdsl.ir.llvm_builder import Builder, ModuleBuilder, Operand
 from teal_xdsl.ir.llvm_types import POINTER
@@ -25,7 +27,14 @@ from teal_xdsl.ir.llvm_types import POINTER
 _SEQUENTIAL = 7  # Every atomic access is sequentially consistent.
 _LINE = 16  # Words that share a pair of cache lines, which processors fetch together.
 _POLLS_PER_YIELD, _YIELDS_BEFORE_SLEEP = 1024, 256
-_MASK_WORDS = 128
+_MASK_WORDS = MAX_PROCESSORS // 64
+_ADDED = "teal_pool_processors"
+"""A mask of processors for the workers besides the caller's, whom OpenMP may have pinned to one."""
+_OPENMP = {
+    "omp_get_num_places": llvm.LLVMFunctionType([], i32),
+    "omp_get_place_num_procs": llvm.LLVMFunctionType([i32], i32),
+    "omp_get_place_proc_ids": llvm.LLVMFunctionType([i32, POINTER]),
+}
 
 
 class _Pool(IntEnum):
@@ -95,24 +104,65 @@ def _run_task(build: Builder, function: SSAValue, context: SSAValue, task: SSAVa
 
 
 def _affinity(build: Builder, otherwise: SSAValue | None) -> tuple[SSAValue, SSAValue]:
-    """The mask of processors that this thread may use, and its size. Without one, returns `otherwise`."""
+    """The mask of this thread's and the added processors, and its size. Without one, returns `otherwise`."""
     mask, size = build.stack_slot(i64, _MASK_WORDS), build.constant(8 * _MASK_WORDS)
     failure = build.call_for(i32, "sched_getaffinity", build.constant(0, i32), size, mask)
     with build.when(build.compare(failure, "ne", 0)):
         build.return_(otherwise)
+    with build.loop(0, _MASK_WORDS) as word:
+        added = build.load(i64, build.offset(build.address_of(_ADDED), word, i64))
+        _change(build, build.offset(mask, word, i64), llvm.OrOp, added)
     return mask, size
 
 
+def _bit_in(build: Builder, mask: SSAValue, processor: SSAValue) -> tuple[SSAValue, SSAValue]:
+    """The address of the processor's word, and its bit in that."""
+    word = build.offset(mask, build.binary(llvm.UDivOp, processor, 64), i64)
+    return word, build.binary(llvm.ShlOp, build.constant(1), build.binary(llvm.URemOp, processor, 64))
+
+
+def _change(build: Builder, word: SSAValue, operation: type[Operation], bits: SSAValue) -> None:
+    build.store(build.binary(operation, build.load(i64, word), bits), word)
+
+
 def _define_globals(module: ModuleBuilder) -> None:
-    type = llvm.LLVMArrayType(_Pool.SLOTS + MAX_THREADS * _LINE, i64)
-    zero = llvm.ZeroOp.create(result_types=[type])
-    body = Region(Block([zero, llvm.ReturnOp(zero.res)]))
-    module.add(llvm.GlobalOp(type, "teal_thread_pool", "weak_odr", alignment=8 * _LINE, body=body))
+    for name, words in (("teal_thread_pool", _Pool.SLOTS + MAX_THREADS * _LINE), (_ADDED, _MASK_WORDS)):
+        type = llvm.LLVMArrayType(words, i64)
+        zero = llvm.ZeroOp.create(result_types=[type])
+        body = Region(Block([zero, llvm.ReturnOp(zero.res)]))
+        module.add(llvm.GlobalOp(type, name, "weak_odr", alignment=8 * _LINE, body=body))
     for name in VARIABLES:
         text: Attribute = llvm.LLVMArrayType(len(name) + 1, i8)
         module.add(
             llvm.GlobalOp(text, f"teal.pool.{name}", "private", constant=True, value=StringAttr(f"{name}\0"))
         )
+
+
+def _define_processors(module: ModuleBuilder, asks_openmp: bool) -> None:
+    with module.define(ADD_PROCESSOR, [i32], None, "weak_odr") as (build, (processor,)):
+        word, bit = _bit_in(build, build.address_of(_ADDED), build.resize(processor, i64))
+        with build.when(build.compare(processor, "ult", MAX_PROCESSORS)):
+            _change(build, word, llvm.OrOp, bit)
+
+    with module.define("teal.pool.find_processors", []) as (build, _):
+        if asks_openmp:
+            _add_openmp_places(build)
+
+
+def _add_openmp_places(build: Builder) -> None:
+    """The functions are weak, so they are null in a program without OpenMP."""
+    for name, type in _OPENMP.items():
+        build.module.add(llvm.FuncOp(name, type, llvm.LinkageAttr("extern_weak")))
+        with build.when(build.compare(build.emit(llvm.PtrToIntOp, i64, build.address_of(name)), "eq", 0)):
+            build.return_()
+    processors = build.stack_slot(i32, MAX_PROCESSORS)
+    with build.loop(0, build.resize(build.call_for(i32, "omp_get_num_places"), i64)) as number:
+        place = build.resize(number, i32)
+        count = build.call_for(i32, "omp_get_place_num_procs", place)
+        with build.when(build.compare(count, "ule", MAX_PROCESSORS)):
+            build.call("omp_get_place_proc_ids", place, processors)
+            with build.loop(0, build.resize(count, i64)) as each:
+                build.call(ADD_PROCESSOR, build.load(i32, build.offset(processors, each, i32), alignment=4))
 
 
 def _define_thread_count(module: ModuleBuilder) -> None:
@@ -123,6 +173,7 @@ def _define_thread_count(module: ModuleBuilder) -> None:
                 number = build.call_for(i64, "strtol", text, _null(build), build.constant(10, i32))
                 with build.when(build.compare(number, "sgt", 0)):
                     build.return_(number)
+        build.call("teal.pool.find_processors")
         mask, size = _affinity(build, otherwise=build.constant(1))
         build.return_(build.resize(build.call_for(i32, "__sched_cpucount", size, mask), i64))
 
@@ -202,6 +253,7 @@ def _define_growing(module: ModuleBuilder) -> None:
         # `fork` copies the pool's memory, but none of its workers.
         with build.when(build.compare(_write(build, process, _Pool.PROCESS), "ne", process)):
             _write(build, 0, _Pool.WORKERS)
+            build.call("teal.pool.find_processors")
             reset(0)
         with build.loop(build.binary(llvm.AddOp, _read(build, _Pool.WORKERS), 1), threads) as slot:
             reset(slot)
@@ -217,14 +269,13 @@ def _define_growing(module: ModuleBuilder) -> None:
 def _define_placement(module: ModuleBuilder) -> None:
     """Keeps a worker off the caller's processor. Linux likes to wake it there, where it cannot help."""
     with module.define("teal.pool.place", [i64, i64]) as (build, (slot, processor)):
-        is_unknown = build.compare(processor, "uge", 64 * _MASK_WORDS)
+        is_unknown = build.compare(processor, "uge", MAX_PROCESSORS)
         is_placed = build.compare(_write(build, processor, _Slot.AVOIDED, slot), "eq", processor)
         with build.when(build.binary(llvm.OrOp, is_unknown, is_placed)):
             build.return_()
         mask, size = _affinity(build, otherwise=None)
-        word = build.offset(mask, build.binary(llvm.UDivOp, processor, 64), i64)
-        bit = build.binary(llvm.ShlOp, build.constant(1), build.binary(llvm.URemOp, processor, 64))
-        build.store(build.binary(llvm.AndOp, build.load(i64, word), build.binary(llvm.XOrOp, bit, -1)), word)
+        word, bit = _bit_in(build, mask, processor)
+        _change(build, word, llvm.AndOp, build.binary(llvm.XOrOp, bit, -1))
         # This fails, harmlessly, when no processor is left.
         build.call_for(i32, "pthread_setaffinity_np", _read(build, _Slot.THREAD, slot), size, mask)
 
@@ -265,11 +316,19 @@ def _define_run(module: ModuleBuilder) -> None:
         _write(build, 0, _Pool.OWNER)
 
 
-def define_pool(module: ModuleBuilder) -> None:
+def define_pool(module: ModuleBuilder, *, asks_openmp: bool = True) -> None:
     _define_globals(module)
+    _define_processors(module, asks_openmp)
     _define_thread_count(module)
     _define_waiting(module)
     _define_working(module)
     _define_growing(module)
     _define_placement(module)
     _define_run(module)
+
+
+def make_pool_object() -> bytes:
+    """The pool for this process. The loader asks OpenMP, since Python's extensions bring private copies."""
+    module = ModuleOp([])
+    define_pool(ModuleBuilder(module), asks_openmp=False)
+    return make_object(module, host_target())

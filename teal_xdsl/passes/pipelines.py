@@ -67,7 +67,7 @@ def passes_to(
         LowerChecks(),
     ]
     to_scf = [*to_affine, LowerAffine()]
-    to_llvm = [*to_scf, OutlineParallel(), ConvertScfToCf(), ConvertToLLVM()]
+    to_llvm = [*to_scf, OutlineParallel(), ConvertScfToCf(), ConvertToLLVM(cpu)]
     return {"mlir-affine": to_affine, "mlir-scf": to_scf, "mlir-llvm": to_llvm}[stage]
 
 

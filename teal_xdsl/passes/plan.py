@@ -8,9 +8,8 @@ user's steps. A function whose statements have steps is planned already.
 """
 
 import json
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -74,8 +73,6 @@ class PlanProgram(ModulePass):
         statistics = _statistics_of(function, program)
         target = target_for(self.cpu)
         machine = Machine(target, self.threads, partial(usable_tiles, self.intrinsics, target))
-        if self.cpu == "native":
-            machine = replace(machine, cores=len(os.sched_getaffinity(0)))
         return make_plan(program, statistics, schedule, machine, index_bits), signature
 
 

@@ -40,7 +40,7 @@ def list_passes(plugins: Plugins) -> Iterator[str]:
 
 def own_docstring(kind: type) -> str:
     """Not one that is inherited, or that `dataclass` writes where there is none."""
-    text = vars(kind).get("__doc__") or ""
+    text = kind.__doc__ or ""
     return "" if text.startswith(f"{kind.__name__}(") else inspect.cleandoc(text)
 
 

@@ -13,4 +13,3 @@ class Machine:
     threads: bool = True
     tiles: Callable[[], Iterable[Tile]] = tuple
     """The processor's intrinsics, best first. Few plans ask, so they are not checked until one does."""
-    cores: int = 4

@@ -74,7 +74,7 @@ class Tiler:
         self.contraction, self.estimates, self.target = contraction, estimates, machine.target
         self.tile = next(filter(self.fits, machine.tiles()), None)
         self.taken = {index.name for index in contraction.order}
-        self.least_panels = 2 * machine.cores
+        self.least_panels = 2 * machine.target.cores
         self.splits: list[Step] = []
 
     def fits(self, tile: Tile) -> bool:

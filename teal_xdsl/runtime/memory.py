@@ -2,14 +2,14 @@
 
 import ctypes
 import math
-import os
 from collections.abc import Callable
 from functools import cache, partial
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from teal_xdsl.backend.resources import memory_limit
 
 Array = NDArray[Any]
 
@@ -19,22 +19,6 @@ _WORTH_KEEPING = 2**24
 """`malloc` reuses smaller blocks by itself."""
 _MAX_SPARE_BYTES = 2**29
 _ALWAYS_FITS = 2**24
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-
-_free = ctypes.CDLL(None).free
-_free.argtypes, _free.restype = [ctypes.c_void_p], None
-
-
-@cache
-def memory_limit() -> int:
-    """The bytes of this machine, or of this container."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    for path in _CONTAINER_LIMITS:
-        try:
-            limits.append(int(Path(path).read_text()))
-        except (OSError, ValueError):
-            continue
-    return min(limits)
 
 
 def require_memory(size: int, purpose: str) -> None:
@@ -102,20 +86,23 @@ class _Loan:
             self.spares.pop(sizes.pop(0), None)
 
 
+@cache
+def _free() -> Callable[[int], None]:
+    return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(("free", ctypes.CDLL(None)))
+
+
 def adopt(address: int, length: int, dtype: np.dtype[Any]) -> Array:
     """A read-only array over memory from `malloc`, which is freed when its last view dies."""
     if not length:
-        _free(address)
+        _free()(address)
         return np.empty(0, dtype)
     return np.asarray(_Allocation(address, length, dtype))
 
 
 class _Allocation:
-    # The class holds `free`, since a module's globals may be gone when the interpreter exits.
-    free = _free
-
     def __init__(self, address: int, length: int, dtype: np.dtype[Any]) -> None:
-        self.address = address
+        # It holds `free`, since a module's globals may be gone when the interpreter exits.
+        self.address, self.free = address, _free()
         self.__array_interface__ = {
             "version": 3,
             "data": (address, True),

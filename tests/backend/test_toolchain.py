@@ -38,8 +38,8 @@ def test_the_table_of_cpus_agrees_with_llvm(capfd):
     module = lower(FMA)
     for cpu in CPUS:
         target = target_for(cpu)
-        assembly = embedded.make_assembly(module, Target(target.triple, cpu, ""))
-        assert ("vfmadd" in assembly) == target.has_fma, cpu
+        assembly = embedded.make_assembly(module, Target(target.triple, target.cpu, ""))
+        assert ("vfmadd" in assembly or "fmla" in assembly) == target.has_fma, cpu
         assert ("zmm" in assembly) == target.has_masks == (target.vector_bits == 512), cpu
     assert capfd.readouterr().err == ""
 

@@ -26,6 +26,8 @@ class LinkThreadPool(ModulePass):
     """Add the thread pool to a module that refers to it."""
 
     name = "link-thread-pool"
+    always: bool = False
+    """Also to a module that does not refer to it, since a header for threads declares its functions."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         declarations = [
@@ -37,5 +39,5 @@ class LinkThreadPool(ModulePass):
         ]
         for declaration in declarations:
             op.body.block.erase_op(declaration)
-        if declarations:
+        if declarations or (self.always and POOL_SYMBOLS[0] not in ModuleBuilder(op).symbols):
             define_pool(ModuleBuilder(op))

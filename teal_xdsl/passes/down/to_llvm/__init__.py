@@ -24,6 +24,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
+from teal_xdsl.backend.target import Target, target_for
 from teal_xdsl.errors import TealError
 from teal_xdsl.ir.llvm_builder import ModuleBuilder
 from teal_xdsl.ir.llvm_types import flat_types
@@ -101,7 +102,9 @@ def _is_internal(function: FuncOp) -> bool:
     return _has_c_interface(function) or (is_private and not function.is_declaration)
 
 
-def _convert_signature(old: FuncOp, module: ModuleBuilder, renamed: Mapping[str, str]) -> llvm.FuncOp:
+def _convert_signature(
+    old: FuncOp, module: ModuleBuilder, renamed: Mapping[str, str], target: Target
+) -> llvm.FuncOp:
     name, inputs, outputs = old.sym_name.data, old.function_type.inputs.data, old.function_type.outputs.data
     if old.is_declaration and ComplexType(f32) in (*inputs, *outputs):
         raise TealError("an external function cannot take or return complex<f32>; use complex<f64>")
@@ -110,18 +113,20 @@ def _convert_signature(old: FuncOp, module: ModuleBuilder, renamed: Mapping[str,
         renamed.get(name, name), signature, llvm.LinkageAttr("internal" if name in renamed else "external")
     )
     module.add(new)
-    exported = define_c_interface(old, new.sym_name.data, module) if _has_c_interface(old) else new
+    exported = define_c_interface(old, new.sym_name.data, module, target) if _has_c_interface(old) else new
     exported.attributes |= old.attributes
     return new
 
 
-def _convert_function(old: FuncOp | llvm.FuncOp, module: ModuleBuilder, renamed: Mapping[str, str]) -> None:
+def _convert_function(
+    old: FuncOp | llvm.FuncOp, module: ModuleBuilder, renamed: Mapping[str, str], target: Target
+) -> None:
     if isinstance(old, llvm.FuncOp):
         new = old.clone_without_regions()
         module.add(new)
     else:
         try:
-            new = _convert_signature(old, module, renamed)
+            new = _convert_signature(old, module, renamed, target)
         except TealError as error:
             raise unsupported(old, str(error)) from None
     new.location = old.location
@@ -135,6 +140,8 @@ class ConvertToLLVM(ModulePass):
     """Translate func, cf, arith, math, complex, memref and vector ops to the llvm dialect."""
 
     name = "convert-to-llvm"
+    cpu: str = "native"
+    """It decides how C passes complex numbers."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         functions = [function for function in op.ops if isinstance(function, FuncOp | llvm.FuncOp)]
@@ -150,4 +157,4 @@ class ConvertToLLVM(ModulePass):
         for function in functions:
             function.detach()
             if function.body.blocks or function.sym_name.data not in interfaces:
-                _convert_function(function, module, renamed)
+                _convert_function(function, module, renamed, target_for(self.cpu))

@@ -21,7 +21,9 @@ from xdsl.dialects.builtin import (
     i1,
 )
 from xdsl.ir import Attribute, SSAValue
+from xdsl.utils.hints import isa
 
+from teal_xdsl.backend.target import Target
 from teal_xdsl.ir.entry import C_PREFIX
 from teal_xdsl.ir.llvm_builder import Builder, ModuleBuilder
 from teal_xdsl.ir.llvm_types import POINTER, flat_types, llvm_type, packed_type
@@ -31,23 +33,27 @@ _FLOAT_REGISTERS = 8
 
 
 class _Passing(Enum):
-    """How the x86-64 System V ABI passes an argument, where LLVM does not do so by itself."""
+    """How the C ABI passes an argument, where LLVM does not do so by itself."""
 
     AS_IT_IS = auto()
     DESCRIPTOR = auto()
     ONE_REGISTER = auto()
-    """Both parts of a `float _Complex`."""
+    """On x86-64, both parts of a `float _Complex`."""
     ON_THE_STACK = auto()
-    """A `double _Complex` that finds fewer than two registers free: it is never split."""
+    """On x86-64, a `double _Complex` that finds fewer than two registers free: it is never split."""
+    ARRAY = auto()
+    """On AArch64, any complex number. LLVM gives an array a register for each part, or none at all."""
 
 
-def _classify(types: Sequence[Attribute]) -> list[_Passing]:
+def _classify(types: Sequence[Attribute], target: Target) -> list[_Passing]:
     passings: list[_Passing] = []
     free = _FLOAT_REGISTERS
     for type in types:
         passing = _Passing.AS_IT_IS
         if isinstance(type, MemRefType):
             passing = _Passing.DESCRIPTOR
+        elif isinstance(type, ComplexType) and target.is_arm:
+            passing = _Passing.ARRAY
         elif type == ComplexType(f64):
             passing, free = (passing, free - 2) if free >= 2 else (_Passing.ON_THE_STACK, free)
         elif type == ComplexType(f32):
@@ -59,9 +65,16 @@ def _classify(types: Sequence[Attribute]) -> list[_Passing]:
 
 
 def _parameter_type(type: Attribute, passing: _Passing) -> Attribute:
-    if passing is _Passing.AS_IT_IS:
-        return llvm_type(type)
-    return VectorType(f32, [2]) if passing is _Passing.ONE_REGISTER else POINTER
+    match passing:
+        case _Passing.AS_IT_IS:
+            return llvm_type(type)
+        case _Passing.DESCRIPTOR | _Passing.ON_THE_STACK:
+            return POINTER
+        case _Passing.ONE_REGISTER:
+            return VectorType(f32, [2])
+        case _Passing.ARRAY:
+            assert isa(type, ComplexType)
+            return llvm.LLVMArrayType(2, type.element_type)
 
 
 def _receive(parameter: SSAValue, type: Attribute, passing: _Passing, build: Builder) -> list[SSAValue]:
@@ -74,15 +87,21 @@ def _receive(parameter: SSAValue, type: Attribute, passing: _Passing, build: Bui
             return [build.struct([build.lane(parameter, 0), build.lane(parameter, 1)])]
         case _Passing.ON_THE_STACK:
             return [build.load(llvm_type(type), parameter)]
+        case _Passing.ARRAY:
+            slot = build.stack_slot(parameter.type)
+            build.store(parameter, slot)
+            return [build.load(llvm_type(type), slot)]
 
 
-def define_c_interface(source: func.FuncOp, callee: str, module: ModuleBuilder) -> llvm.FuncOp:
+def define_c_interface(
+    source: func.FuncOp, callee: str, module: ModuleBuilder, target: Target
+) -> llvm.FuncOp:
     types, results = source.function_type.inputs.data, source.function_type.outputs.data
-    passings, returned = _classify(types), returned_type(results)
+    passings, returned = _classify(types, target), returned_type(results)
     result_pointer = [POINTER] if len(flat_types(results)) > 1 else []
     inputs = [*result_pointer, *map(_parameter_type, types, passings)]
     output = None if result_pointer else returned
-    if results == (ComplexType(f32),):
+    if results == (ComplexType(f32),) and not target.is_arm:
         output = VectorType(f32, [2])
 
     name = C_PREFIX + source.sym_name.data
