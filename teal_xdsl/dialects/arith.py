@@ -29,7 +29,6 @@ from xdsl.dialects.arith import (
     NegfOp,
     OrIOp,
     RemSIOp,
-    RemUIOp,
     ShLIOp,
     ShRUIOp,
     SignlessIntegerBinaryOperation,
@@ -51,6 +50,7 @@ from xdsl.dialects.builtin import (
     i1,
     i64,
 )
+from xdsl.interfaces import ConditionallySpeculatableInterface
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     AnyAttr,
@@ -64,7 +64,7 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import Pure
+from xdsl.traits import ConstantLike, NoMemoryEffect, Pure
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.type import get_element_type_or_self
 
@@ -245,6 +245,18 @@ class RemfOp(arith.FloatingPointLikeBinaryOperation):
     traits = traits_def(Pure())
 
 
+@irdl_op_definition
+class RemUIOp(SignlessIntegerBinaryOperation, ConditionallySpeculatableInterface):
+    """xDSL's has no traits, so it could be neither moved nor erased: %c = arith.remui %a, %b : index"""
+
+    name = "arith.remui"
+    traits = traits_def(NoMemoryEffect())
+
+    def is_speculatable(self) -> bool:
+        divisor = ConstantLike.get_constant_value(self.rhs)
+        return isinstance(divisor, IntegerAttr) and divisor.value.data != 0
+
+
 class _Cast(IRDLOperation, ABC):
     """%b = arith.extsi %a : vector<8xi32> to vector<8xi64>"""
 
@@ -345,6 +357,6 @@ class FPToUIOp(_FloatToInteger):
 
 Arith = amend(
     arith.Arith,
-    *(CmpiOp, CmpfOp, SelectOp, RemfOp),
+    *(CmpiOp, CmpfOp, SelectOp, RemfOp, RemUIOp),
     *(IndexCastOp, IndexCastUIOp, ExtSIOp, ExtUIOp, TruncIOp, SIToFPOp, UIToFPOp, FPToSIOp, FPToUIOp),
 )

@@ -28,6 +28,7 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     MemRefType,
     StringAttr,
+    SymbolRefAttr,
     TensorType,
     UnitAttr,
     VectorType,
@@ -45,6 +46,7 @@ from xdsl.irdl import (
     result_def,
     traits_def,
     var_operand_def,
+    var_result_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -449,4 +451,48 @@ class AllocateOp(_AtTopLevel):
         return op
 
 
-Loop = Dialect("loop", [ForOp, BufferOp, UpdateOp, ReadOp, ParallelOp, CheckOp, AllocateOp])
+@irdl_op_definition
+class CallOp(IRDLOperation):
+    """Runs a nest that has a function of its own. If that fails, this call ends as at a failed `loop.check`.
+
+    It gives a tensor with the extents in brackets. After `loop-bufferize` it gives the arrays of a sparse
+    one, as `loop.allocate` would, and takes the memory for a dense one as its first argument.
+
+    %y = loop.call @kernel.nest0[%n](%A, %x, %n) : (tensor<?xf64>)
+    """
+
+    name = "loop.call"
+    callee = prop_def(SymbolRefAttr)
+    extents = var_operand_def(IndexType)
+    arguments = var_operand_def()
+    outputs = var_result_def()
+    irdl_options = (AttrSizedOperandSegments(as_property=True),)
+
+    def __init__(
+        self,
+        callee: str | SymbolRefAttr,
+        extents: Sequence[SSAValue],
+        arguments: Sequence[SSAValue],
+        results: Sequence[Attribute],
+    ):
+        properties = {"callee": SymbolRefAttr(callee) if isinstance(callee, str) else callee}
+        super().__init__(operands=[extents, arguments], result_types=[results], properties=properties)
+
+    def print(self, printer: Printer) -> None:
+        show(printer, " ", self.callee, "[", self.extents, "](", self.arguments, ") : (")
+        printer.print_list(self.result_types, printer.print_attribute)
+        show(printer, ")")
+        printer.print_op_attributes(self.attributes)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        callee, extents = parser.parse_symbol_name().data, syntax.parse_values(parser)
+        arguments = syntax.parse_values(parser, parser.Delimiter.PAREN)
+        parser.parse_punctuation(":")
+        results = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
+        op = cls(callee, extents, arguments, results)
+        op.attributes |= parser.parse_optional_attr_dict()
+        return op
+
+
+Loop = Dialect("loop", [ForOp, BufferOp, UpdateOp, ReadOp, ParallelOp, CheckOp, AllocateOp, CallOp])

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar
+from functools import cache
+from typing import TypeVar, cast
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import FileLineColLoc
 from xdsl.ir import Block, Operation, SSAValue
+from xdsl.traits import NoMemoryEffect, is_speculatable
 
 from teal_xdsl.dialects import arith, loop, memref
 from teal_xdsl.errors import Location, TealError
 from teal_xdsl.ir.builder import Builder, constant_value
+from teal_xdsl.ir.walking import walk
 
 OpT = TypeVar("OpT", bound=Operation)
 
@@ -27,7 +30,8 @@ def enclosing(op: Operation, kind: type[OpT]) -> OpT | None:
 
 def find(root: Operation | Block, kind: type[OpT]) -> list[OpT]:
     """The ops of a kind beneath `root`, outer ones first."""
-    return [op for op in root.walk() if isinstance(op, kind) and op is not root]
+    # `isinstance` would ask an abstract base class about every op, which is several times slower.
+    return [cast(OpT, op) for op in walk(root) if kind in type(op).__mro__ and op is not root]
 
 
 def top_level(op: Operation) -> Operation:
@@ -47,8 +51,9 @@ def inputs(op: Operation) -> Iterable[SSAValue]:
     """The values from outside that an op or its regions use."""
     if not op.regions:
         return op.operands
-    inner = set(op.walk())
-    used = (operand for each in op.walk() for operand in each.operands)
+    ops = walk(op)
+    inner = set(ops)
+    used = (operand for each in ops for operand in each.operands)
     return dict.fromkeys(value for value in used if defining_op(value) not in inner)
 
 
@@ -60,7 +65,7 @@ def defining_op(value: SSAValue) -> Operation | None:
 def dependents(root: Operation, source: SSAValue) -> set[SSAValue]:
     """`source` and the values beneath `root` that are computed from it, loop counters included."""
     reached = {source}
-    for op in root.walk():
+    for op in walk(root):
         if op is not root and any(value in reached for value in (inputs(op) if op.results else op.operands)):
             reached.update(op.results)
             if isinstance(op, loop.ForOp):
@@ -68,21 +73,29 @@ def dependents(root: Operation, source: SSAValue) -> set[SSAValue]:
     return reached
 
 
-_PURE_DIALECTS = ("arith", "math", "complex", "teal", "sparse_tensor")
-
-
 def is_pure(op: Operation) -> bool:
-    """Whether an op only gives values, which are the same wherever it stands."""
-    return bool(op.results) and (op.dialect_name() in _PURE_DIALECTS or isinstance(op, loop.BufferOp))
+    """Whether an op only gives values, which are the same wherever it stands, and cannot trap."""
+    return bool(op.results) and _has_no_effects(type(op)) and is_speculatable(op)
+
+
+@cache
+def _has_no_effects(kind: type[Operation]) -> bool:
+    return kind.has_trait(NoMemoryEffect, value_if_unregistered=False)
+
+
+@cache
+def _only_gives_values(kind: type[Operation]) -> bool:
+    """Asked of a kind once, since looking through an op's traits costs more than most patterns do."""
+    return _has_no_effects(kind) or issubclass(kind, memref.LoadOp | memref.DimOp | loop.ReadOp)
 
 
 def erase_unused(root: Operation | Block) -> None:
     """Erase the ops that only give values which nothing uses."""
-    readers = (memref.LoadOp, memref.DimOp, loop.ReadOp)
-    for op in list(root.walk(reverse=True)):
-        is_unused = op.parent is not None and op is not root and not any(result.uses for result in op.results)
-        if is_unused and (is_pure(op) or isinstance(op, readers)):
-            erase(op)
+    for op in reversed(walk(root, inner_first=True)):
+        if op.parent is not None and op is not root and _only_gives_values(type(op)):
+            uses = [result.first_use for result in op.results]
+            if uses and not any(uses):
+                erase(op)
 
 
 def erase(op: Operation) -> None:
@@ -102,8 +115,8 @@ def error_at(op: Operation, message: str) -> TealError:
 
 
 def expect_lowered(root: Operation, kinds: tuple[type[Operation], ...], by: str) -> None:
-    for op in root.walk():
-        if isinstance(op, kinds):
+    for op in walk(root):
+        if type(op) in kinds:
             raise error_at(op, f"{op.name} must be lowered before {by} runs")
 
 

@@ -6,11 +6,12 @@ A result lives in the caller's memory, a temporary in its own allocation, a buff
 scratch memory, and a scalar in a cell.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnrealizedConversionCastOp
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
@@ -18,13 +19,14 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from teal_xdsl.dialects import loop, memref, sparse_tensor, teal
 from teal_xdsl.dialects.types import memory_type, tensor_type_of
-from teal_xdsl.ir.analysis import erase_unused, expect_lowered, find
+from teal_xdsl.ir.analysis import erase_unused, expect_lowered, find, is_top_level
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.ir.rewriting import ByType, apply_patterns
 from teal_xdsl.model.dtypes import DType
 from teal_xdsl.model.signature import Status
 from teal_xdsl.passes import entries
-from teal_xdsl.passes.convention import CallingConvention, Memory, needs_convention
+from teal_xdsl.passes.convention import NEST, CallingConvention, Memory, needs_convention
+from teal_xdsl.passes.nest_convention import NestConvention, passed_arrays, passed_values
 
 _TOO_HIGH = (
     teal.ComputeOp,
@@ -41,7 +43,7 @@ class BufferizeFunction(RewritePattern):
         if needs_convention(op):
             expect_lowered(op, _TOO_HIGH, "loop-bufferize")
             _drop_unneeded_masks(op)
-            convention = CallingConvention(op, rewriter)
+            convention = (NestConvention if NEST in op.attributes else CallingConvention)(op, rewriter)
             apply_patterns(op, _TensorsToMemory(convention.enter(), convention))
             convention.leave()
 
@@ -71,6 +73,7 @@ class _TensorsToMemory(ByType):
                 teal.RequireOp: self.lower_require,
                 teal.AccessOp: self.lower_access,
                 loop.BufferOp: self.lower_buffer,
+                loop.CallOp: self.lower_call,
                 sparse_tensor.ArrayOp: self.lower_array,
                 sparse_tensor.PackOp: self.lower_pack,
                 func.ReturnOp: self.lower_return,
@@ -101,7 +104,7 @@ class _TensorsToMemory(ByType):
         self.lower_presence(op, rewriter)
         if op.result.uses:  # While a sparse result is counted, presence may be all that matters.
             extents = [op.extents[dimension] for dimension in type.format.dimensions]
-            array = self.convention.place_of_result(build, op) or _new_memory(build, op, type.dtype, extents)
+            array = self.place_for(build, op.result, op.extents)
             if "overwritten" not in op.attributes:
                 entries.fill(build, array, extents, entries.to_memory(build, op.initial))
             for update in updates:
@@ -118,6 +121,31 @@ class _TensorsToMemory(ByType):
                 op, [], [entries.read_entry(build, self.memory[op.result].arrays[0], [], type.dtype)]
             )
 
+    def lower_call(self, op: loop.CallOp, rewriter: PatternRewriter) -> None:
+        build, (result,) = Builder(rewriter), op.results
+        type, arguments = tensor_type_of(result.type), passed_values(build, op.arguments, self.memory)
+        if type.is_sparse:
+            call = build.insert(loop.CallOp(op.callee, [], arguments, sparse_tensor.array_types(result.type)))
+            arrays = call.results
+        else:
+            arrays = [self.place_for(build, result, op.extents)]
+            build.insert(
+                loop.CallOp(op.callee, [], [*passed_arrays(build, result.type, arrays), *arguments], [])
+            )
+        if type.order:
+            # A stand-in keeps the IR whole until the ops that read the tensor are lowered too.
+            stand_in = build.value(UnrealizedConversionCastOp.get([], [result.type]))
+            self.memory[stand_in] = Memory(op.extents, arrays)
+            rewriter.replace(op, [], [stand_in])
+        else:
+            rewriter.replace(op, [], [entries.read_entry(build, arrays[0], [], type.dtype)])
+
+    def place_for(self, build: Builder, tensor: SSAValue, extents: Sequence[SSAValue]) -> SSAValue:
+        type = tensor_type_of(tensor.type)
+        stored = [extents[dimension] for dimension in type.format.dimensions]
+        place = self.convention.place_of_result(build, tensor, extents)
+        return place or _new_memory(build, tensor, type.dtype, stored)
+
     def lower_presence(self, op: loop.BufferOp, rewriter: PatternRewriter) -> None:
         """A flag records whether any update of a scalar was let through."""
         if not (
@@ -125,7 +153,7 @@ class _TensorsToMemory(ByType):
         ):
             return
         build = Builder(rewriter)
-        flag = _new_memory(build, op, DType.BOOL, [])
+        flag = _new_memory(build, op.result, DType.BOOL, [])
         entries.fill(build, flag, [], 0)
         for update in op.updates:
             with build.at(InsertPoint.before(update)):
@@ -138,15 +166,15 @@ class _TensorsToMemory(ByType):
         self.convention.lower_return(op, rewriter)
 
 
-def _new_memory(build: Builder, op: loop.BufferOp, dtype: DType, extents: list[SSAValue]) -> SSAValue:
+def _new_memory(build: Builder, tensor: SSAValue, dtype: DType, extents: list[SSAValue]) -> SSAValue:
     element = memory_type(dtype)
     if not extents:
         array = build.value(memref.AllocaOp.get(element, shape=[]))
-    elif isinstance(op.parent_op(), func.FuncOp):
+    elif is_top_level(tensor):
         array = entries.allocate(build, element, *extents)
     else:
         array = entries.per_worker(build, element, extents)
-    array.name_hint = op.result.name_hint
+    array.name_hint = tensor.name_hint
     return array
 
 

@@ -5,20 +5,22 @@ from dataclasses import dataclass
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import FunctionType, TensorType, UnitAttr, i32
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import arith, loop, memref
 from teal_xdsl.dialects.sparse_tensor import array_types
 from teal_xdsl.dialects.types import array_type, memory_type, register_type, tensor_type_of
-from teal_xdsl.ir.analysis import erase_unused, error_at, is_top_level
+from teal_xdsl.ir.analysis import erase_unused, error_at
 from teal_xdsl.ir.builder import INDEX, Builder
 from teal_xdsl.ir.to_terms import signature_of
-from teal_xdsl.model.signature import Status
+from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE, Status
 from teal_xdsl.passes import blocked_layout, entries
 
 C_INTERFACE = "llvm.emit_c_interface"
+NEST = "teal.nest"
+"""Marks a function that `loop.call` calls, until it has its convention."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ def needs_convention(function: func.FuncOp) -> bool:
     if function.is_declaration or C_INTERFACE in function.attributes:
         return False
     types = (*function.function_type.inputs, *function.function_type.outputs)
-    return signature_of(function) is not None or any(isinstance(type, TensorType) for type in types)
+    is_marked = NEST in function.attributes or SIGNATURE_ATTRIBUTE in function.attributes
+    return is_marked or any(isinstance(type, TensorType) for type in types)
 
 
 class CallingConvention:
@@ -45,6 +48,8 @@ class CallingConvention:
         self.memory: dict[SSAValue, Memory] = {}
         self.results: list[Memory] = []
         self.signature = signature_of(function)
+        assert self.block.last_op is not None
+        self.returned = list(self.block.last_op.operands)
         self.blocked: dict[SSAValue, SSAValue] = {}
         """For each plain copy of a tensor, the caller's blocked array."""
 
@@ -75,11 +80,6 @@ class CallingConvention:
                 self.memory[argument] = self.sparse(argument) if type.is_sparse else self.dense(argument)
         return self.memory
 
-    @property
-    def returned(self) -> list[SSAValue]:
-        assert self.block.last_op is not None
-        return list(self.block.last_op.operands)
-
     def dense(self, tensor: SSAValue) -> Memory:
         build, type = self.build, tensor_type_of(tensor.type)
         element = memory_type(type.dtype)
@@ -107,19 +107,19 @@ class CallingConvention:
         arrays = [self.add_argument(memory, array.role) for memory, array in pairs]
         return Memory([self.build.load(extents, dimension) for dimension in range(type.order)], arrays)
 
-    def place_of_result(self, build: Builder, buffer: loop.BufferOp) -> SSAValue | None:
+    def place_of_result(
+        self, build: Builder, tensor: SSAValue, extents: Sequence[SSAValue]
+    ) -> SSAValue | None:
         """The caller's memory for a dense result, checked as soon as the extents are known."""
-        if not buffer.extents or not is_top_level(buffer.result) or buffer.result not in self.returned:
+        if not extents or tensor not in self.returned:
             return None
-        place = self.results[self.returned.index(buffer.result)]
-        early = buffer
-        while (before := early.prev_op) is not None and not set(before.results) & {
-            *buffer.extents,
-            *place.arrays,
-        }:
+        place = self.results[self.returned.index(tensor)]
+        early, needed = tensor.owner, {*extents, *place.arrays}
+        assert isinstance(early, Operation)
+        while (before := early.prev_op) is not None and needed.isdisjoint(before.results):
             early = before
         with build.at(InsertPoint.before(early)):
-            agree = [build.compare("eq", *pair) for pair in zip(buffer.extents, place.shape, strict=True)]
+            agree = [build.compare("eq", *pair) for pair in zip(extents, place.shape, strict=True)]
             build.insert(loop.CheckOp(build.all(*agree), Status.EXTENTS_DISAGREE))
         return place.arrays[0]
 
@@ -140,20 +140,29 @@ class CallingConvention:
         rewriter.replace(op, func.ReturnOp(build.constant(Status.OK, i32)))
 
     def hand_over(self, build: Builder, memory: Memory, table: SSAValue) -> None:
+        self.let_escape(memory)
         fields = list(memory.shape)
         for array in memory.arrays:
-            if not isinstance(array.owner, loop.AllocateOp) or "escapes" in array.owner.attributes:
-                raise error_at(
-                    self.function, "expected each result to be a buffer of its own; run teal-plan first"
-                )
-            array.owner.attributes["escapes"] = UnitAttr()
             fields += [build.value(memref.ExtractAlignedPointerAsIndexOp(array)), build.length(array)]
         for number, field in enumerate(fields):
             build.store(field, table, number)
 
+    def let_escape(self, memory: Memory) -> None:
+        for owner in dict.fromkeys(array.owner for array in memory.arrays):
+            if not isinstance(owner, loop.AllocateOp | loop.CallOp) or "escapes" in owner.attributes:
+                raise error_at(
+                    self.function, "expected each result to be a buffer of its own; run teal-plan first"
+                )
+            owner.attributes["escapes"] = UnitAttr()
+
     def leave(self) -> None:
+        self.drop_old_arguments()
+        self.function.attributes[C_INTERFACE] = UnitAttr()
+
+    def drop_old_arguments(self) -> None:
         erase_unused(self.function)
         for argument in self.old_arguments:
             self.block.erase_arg(argument)
-        self.function.function_type = FunctionType.from_lists(self.block.arg_types, [i32])
-        self.function.attributes[C_INTERFACE] = UnitAttr()
+        assert self.block.last_op is not None
+        outputs = self.block.last_op.operand_types
+        self.function.function_type = FunctionType.from_lists(self.block.arg_types, outputs)

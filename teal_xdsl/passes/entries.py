@@ -16,6 +16,7 @@ from teal_xdsl.model.dtypes import DType
 from teal_xdsl.model.signature import Status
 
 _CACHE_LINE = 64
+_MOST_ENTRIES = 2**56
 
 
 def convert(build: Builder, value: SSAValue, type: Attribute) -> SSAValue:
@@ -130,11 +131,14 @@ def with_unit_stride(build: Builder, array: SSAValue) -> tuple[SSAValue, list[SS
 
 def check_size(build: Builder, factors: Sequence[Operand]) -> None:
     """End the call if the product is too large to count bytes with. No machine has that much memory."""
+    if len(factors) == 1:
+        build.insert(loop.CheckOp(build.compare("ule", factors[0], _MOST_ENTRIES), Status.OUT_OF_MEMORY))
+        return
     product = build.constant(1, f64)
     for factor in factors:
         real = build.value(arith.SIToFPOp(build.index_cast(build.operand(factor), i64), f64))
         product = build.value(arith.MulfOp(product, real))
-    is_too_large = build.value(arith.CmpfOp(product, build.constant(2.0**56, f64), "ogt"))
+    is_too_large = build.value(arith.CmpfOp(product, build.constant(_MOST_ENTRIES, f64), "ogt"))
     build.insert(loop.CheckOp(build.negate(is_too_large), Status.OUT_OF_MEMORY))
 
 

@@ -20,6 +20,7 @@ from teal_xdsl.passes.linalg import LinalgToTeal
 from teal_xdsl.passes.loop_to_affine import LoopToAffine
 from teal_xdsl.passes.lower_checks import LowerChecks
 from teal_xdsl.passes.operators import LowerOperators
+from teal_xdsl.passes.outline_nests import OutlineNests
 from teal_xdsl.passes.parallelize import ParallelizeLoops
 from teal_xdsl.passes.plan import PlanProgram, explain
 from teal_xdsl.passes.prefetch import PrefetchReads
@@ -48,6 +49,7 @@ def passes_to(
         # loop: in what order
         TealToLoop(),
         ScheduleLoops(cpu),
+        OutlineNests(),
         ParallelizeLoops(threads),
         # sparse_tensor: which coordinates, and how results are built
         LocateEntries(),

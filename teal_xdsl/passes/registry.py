@@ -16,6 +16,7 @@ _PLACES = {
     "teal-find-support": "find_support.FindSupport",
     "teal-to-loop": "teal_to_loop.TealToLoop",
     "loop-schedule": "schedule.ScheduleLoops",
+    "loop-outline-nests": "outline_nests.OutlineNests",
     "loop-parallelize": "parallelize.ParallelizeLoops",
     "sparse-locate": "sparse.locate.LocateEntries",
     "loop-hoist": "hoist.HoistInvariants",

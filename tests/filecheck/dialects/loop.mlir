@@ -37,3 +37,10 @@ func.func @on_memory(%x: memref<?xf64>, %ok: i1, %zero: f64, %workers: index, %n
   }
   func.return
 }
+
+// CHECK-LABEL: func.func @calls
+// CHECK: %y = loop.call @nest[%n](%x, %n) : (tensor<?xf64>)
+func.func @calls(%x: tensor<?xf64>, %n: index) {
+  %y = loop.call @nest[%n](%x, %n) : (tensor<?xf64>)
+  func.return
+}
