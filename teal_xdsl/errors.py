@@ -1,5 +1,6 @@
 """The errors and warnings that input can cause, and places in source text."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -9,6 +10,25 @@ class TealError(Exception):
 
 class TealWarning(UserWarning):
     """Input that is legal, but probably not what was meant."""
+
+
+def closest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that a misspelt one most likely stands for."""
+    import difflib
+
+    # Only their starts are compared, since that takes quadratic time.
+    by_spelling = {each[:80].lower(): each for each in known}
+    spelling = name[:80].lower()
+    close = difflib.get_close_matches(spelling, by_spelling, n=len(by_spelling) or 1, cutoff=0.65)
+    swapped = [each for each in close if sorted(each) == sorted(spelling)]
+    return by_spelling[(swapped or close)[0]] if close else None
+
+
+def suggestion(name: str, known: Iterable[str], otherwise: str = "") -> str:
+    """The end of a message about a misspelt name."""
+    likely = closest(name, known)
+    advice = f"did you mean {likely}?" if likely else otherwise
+    return f"; {advice}" if advice else ""
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from teal_xdsl.errors import Location, TealError
+from teal_xdsl.errors import Location, TealError, suggestion
 from teal_xdsl.language import syntax
-from teal_xdsl.language.diagnostics import Mistake, Source, abridge, plural, suggestion
+from teal_xdsl.language.diagnostics import Mistake, Source, abridge, plural
 from teal_xdsl.language.parser import parse
 from teal_xdsl.language.promotion import check_fill
 from teal_xdsl.language.specialization import CheckedProgram

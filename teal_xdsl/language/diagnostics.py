@@ -5,9 +5,8 @@ step.teal:3:19: error: index j has extent 7 in A, but 3 in w
                       ^
 """
 
-import difflib
 import unicodedata
-from collections.abc import Generator, Iterable
+from collections.abc import Generator
 from contextlib import contextmanager
 
 from teal_xdsl.errors import Location, TealError
@@ -86,10 +85,3 @@ def abridge(text: str, length: int = 80) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}" + "s" * (count != 1)
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """The end of a message about a misspelt name; empty where no known name is close."""
-    by_lower_case = {abridge(each).lower(): each for each in known}
-    close = difflib.get_close_matches(abridge(name).lower(), by_lower_case, n=1, cutoff=0.65)
-    return f"; did you mean {by_lower_case[close[0]]}?" if close else ""

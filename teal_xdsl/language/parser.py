@@ -6,9 +6,9 @@ from typing import Any, cast
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from teal_xdsl.errors import Location
+from teal_xdsl.errors import Location, suggestion
 from teal_xdsl.language import syntax, vocabulary
-from teal_xdsl.language.diagnostics import Mistake, Source, abridge, plural, suggestion
+from teal_xdsl.language.diagnostics import Mistake, Source, abridge, plural
 from teal_xdsl.language.subscripts import to_subscript
 from teal_xdsl.language.tokens import TokenStream, unexpected_character
 from teal_xdsl.language.vocabulary import CONSTANTS, DTYPES, FUNCTIONS, MAX_NESTING, RESERVED

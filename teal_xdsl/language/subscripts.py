@@ -2,8 +2,9 @@
 
 from collections import Counter
 
+from teal_xdsl.errors import suggestion
 from teal_xdsl.language import syntax
-from teal_xdsl.language.diagnostics import Mistake, abridge, suggestion
+from teal_xdsl.language.diagnostics import Mistake, abridge
 from teal_xdsl.language.vocabulary import FUNCTIONS
 from teal_xdsl.model.extents import MAX_EXTENT
 from teal_xdsl.model.operators import OPERATORS, REDUCTIONS

@@ -1,11 +1,10 @@
 """Storage formats: a tensor is a tree with one level per dimension, or two where it has blocks."""
 
-import difflib
 import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from teal_xdsl.errors import TealError
+from teal_xdsl.errors import TealError, suggestion
 
 MAX_BLOCK = 2**20
 
@@ -140,8 +139,5 @@ def _from_level_string(name: str, letters: str, listed: str | None) -> Format:
 def _unknown_format(name: str) -> str:
     if name.startswith("bsr"):
         return f"format {name}: expected the extents of a block, as in bsr(2,2)"
-    lowered = name.lower()
-    likely = [known for known in FORMAT_NAMES if sorted(known) == sorted(lowered)]
-    likely = likely or difflib.get_close_matches(lowered, FORMAT_NAMES, n=1)
     known = f"expected one of {', '.join(FORMAT_NAMES)}(r,c), or levels such as dss:2,0,1"
-    return f"unknown format {name!r}; " + (f"did you mean {likely[0]}?" if likely else known)
+    return f"unknown format {name!r}{suggestion(name, FORMAT_NAMES, known)}"

@@ -1,10 +1,9 @@
 """Schedules as data: steps that change how a nest's loops run, and never its answer."""
 
-import difflib
 import re
 from dataclasses import dataclass
 
-from teal_xdsl.errors import TealError
+from teal_xdsl.errors import TealError, suggestion
 
 MAX_STEPS = 10_000
 
@@ -65,9 +64,8 @@ def _parse_step(text: str) -> Step:
         )
     nest, kind, listed = match.groups()
     if kind not in _FORMS:
-        likely = difflib.get_close_matches(kind, _FORMS, n=1)
-        advice = f"did you mean {likely[0]}?" if likely else f"expected one of {', '.join(_FORMS)}"
-        raise TealError(f"unknown step {kind!r}; {advice}")
+        advice = suggestion(kind, _FORMS, f"expected one of {', '.join(_FORMS)}")
+        raise TealError(f"unknown step {kind!r}{advice}")
     pattern, largest, usage = _FORMS[kind]
     arguments = [argument.strip() for argument in listed.split(",")]
     letters = "".join(_letter(argument) for argument in arguments)

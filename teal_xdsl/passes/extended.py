@@ -1,13 +1,12 @@
 """The pipeline as a user extends it: with the plug-ins' intrinsics, and extra passes in their places."""
 
-import difflib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from teal_xdsl.errors import TealError
+from teal_xdsl.errors import TealError, suggestion
 from teal_xdsl.ir.plugins import load_plugins
 from teal_xdsl.model.extensions import Extensions, Placement, Side
 from teal_xdsl.passes.pipelines import TealToAffine, TealToLLVM, explain, passes_to
@@ -92,9 +91,8 @@ class Pipeline:
     def _check_anchor(self, placement: Placement) -> None:
         names = [*_STAGES, *(each.name for each in passes_to("mlir-llvm"))]
         if placement.anchor not in names:
-            likely = difflib.get_close_matches(placement.anchor, names, n=1)
-            hint = f"did you mean {likely[0]}?" if likely else f"it has {', '.join(names)}"
-            raise TealError(f"cannot run {placement}: the pipeline has no pass {placement.anchor}; {hint}")
+            hint = suggestion(placement.anchor, names, f"it has {', '.join(names)}")
+            raise TealError(f"cannot run {placement}: the pipeline has no pass {placement.anchor}{hint}")
 
     def _run(self, passes: Sequence[ModulePass], module: ModuleOp) -> None:
         """Verifying is slow, and TEAL's own passes are trusted with what they have made themselves."""

@@ -1,6 +1,5 @@
 """Run passes by name, one at a time, verifying the IR after each."""
 
-import difflib
 import inspect
 import time
 import traceback
@@ -14,7 +13,7 @@ from xdsl.transforms import get_all_passes
 from xdsl.utils.arg_spec import parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException
 
-from teal_xdsl.errors import TealError
+from teal_xdsl.errors import TealError, suggestion
 from teal_xdsl.ir.plugins import Plugins, foreign_traceback, is_from_plugin
 from teal_xdsl.passes.registry import PASSES
 
@@ -58,9 +57,8 @@ def parse_passes(pipelines: Iterable[str], plugins: Plugins) -> list[ModulePass]
     passes: list[ModulePass] = []
     for spec in specs:
         if spec.name not in table:
-            likely = difflib.get_close_matches(spec.name, table, n=1)
-            hint = f"did you mean {likely[0]}?" if likely else "teal-opt --list-passes shows them all"
-            raise TealError(f"unknown pass {spec.name}; {hint}")
+            hint = suggestion(spec.name, table, "teal-opt --list-passes shows them all")
+            raise TealError(f"unknown pass {spec.name}{hint}")
         try:
             passes.append(table[spec.name]().from_spec(spec))
         except Exception as error:  # a pass may check its options with any exception

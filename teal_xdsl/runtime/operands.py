@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from teal_xdsl.errors import TealError
+from teal_xdsl.errors import TealError, closest
 from teal_xdsl.model.dtypes import DType
 from teal_xdsl.model.formats import Format
 from teal_xdsl.model.interface import Declaration
@@ -39,8 +39,6 @@ def bind_operands(program: Dispatcher, given: Mapping[str, Any]) -> list[Storage
 
 def with_expected_names(program: Dispatcher, given: Mapping[str, Any]) -> dict[str, Any]:
     """Raises an error for a missing or unknown operand."""
-    import difflib
-
     expected = program.interface.operands
     # Python rewrites some letters in keywords, such as the micro sign to a Greek mu.
     as_written = {unicodedata.normalize("NFKC", name): name for name in expected}
@@ -48,8 +46,7 @@ def with_expected_names(program: Dispatcher, given: Mapping[str, Any]) -> dict[s
     unknown = [name for name in matched if name not in expected]
     for name in expected:
         if name not in matched:
-            likely = difflib.get_close_matches(name, unknown, n=1) or unknown
-            hint = f"; is {likely[0]} meant to be {name}?" if likely else ""
+            hint = f"; is {closest(name, unknown) or unknown[0]} meant to be {name}?" if unknown else ""
             raise program.error_at(name, f"no value was given for the operand {name}{hint}")
     if unknown and unknown[0] in program.interface.orders:
         message = f"{unknown[0]} is computed, so it is no operand; to store a result in an array, pass out="

@@ -7,7 +7,6 @@ Partial tiles keep their loops, in a copy of the nest. So does every tile where 
 instruction.
 """
 
-import difflib
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -20,7 +19,7 @@ from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.backend.target import Target, target_for
 from teal_xdsl.dialects import loop
-from teal_xdsl.errors import TealError
+from teal_xdsl.errors import TealError, suggestion
 from teal_xdsl.ir.analysis import ancestors, is_defined_in
 from teal_xdsl.ir.builder import Builder, enclosing_function
 from teal_xdsl.ir.rewriting import apply_patterns
@@ -43,9 +42,8 @@ class TileToIntrinsic(RewritePattern):
             return
         step = Step("tensorize", (op.label.data, name.data))
         if name.data not in self.intrinsics:
-            likely = difflib.get_close_matches(name.data, self.intrinsics, n=1)
-            advice = f"did you mean {likely[0]}?" if likely else f"there are {', '.join(self.intrinsics)}"
-            raise step.error(f"no intrinsic has that name; {advice}")
+            advice = suggestion(name.data, self.intrinsics, f"there are {', '.join(self.intrinsics)}")
+            raise step.error(f"no intrinsic has that name{advice}")
         intrinsic = self.intrinsics[name.data]
         match = match_tile(op, tile_of(intrinsic), step)
         if all(map(self.target.has, intrinsic.features)):

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from teal_xdsl.language.diagnostics import Mistake, abridge, plural, suggestion
+from teal_xdsl.errors import suggestion
+from teal_xdsl.language.diagnostics import Mistake, abridge, plural
 from teal_xdsl.tenlab.front import syntax
 from teal_xdsl.tenlab.signatures import ARITIES
 
