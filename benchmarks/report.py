@@ -1,11 +1,10 @@
 """Tables as plain text or Markdown, and the progress bar."""
 
-import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from importlib import import_module
-from importlib.util import find_spec
 from typing import TypeVar
+
+from tqdm import tqdm
 
 T = TypeVar("T")
 ABSENT = "-"
@@ -53,10 +52,7 @@ def milliseconds(seconds: float | None) -> str:
 
 
 def with_progress(items: Sequence[T], title: str) -> Iterable[T]:
-    if not (sys.stderr.isatty() and find_spec("tqdm")):
-        yield from items
-        return
-    with import_module("tqdm").tqdm(items, desc=title, leave=False, unit="case") as bar:
+    with tqdm(items, desc=title, leave=False, unit="case", disable=None) as bar:
         for item in bar:
             bar.set_postfix_str(str(item))
             yield item

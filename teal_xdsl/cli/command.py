@@ -13,6 +13,7 @@ from threading import current_thread, main_thread
 
 from teal_xdsl import __version__
 from teal_xdsl.atomic import write_bytes
+from teal_xdsl.decoding import decode
 from teal_xdsl.errors import TealError
 
 STANDARD_STREAM = "-"
@@ -92,12 +93,13 @@ def read_text(path: str) -> tuple[str, str]:
     name = "<stdin>" if path == STANDARD_STREAM else path
     try:
         content = sys.stdin.buffer.read() if path == STANDARD_STREAM else Path(path).read_bytes()
-        return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"), name
     except OSError as error:
         raise TealError(f"{name}: cannot read: {error.strerror}") from None
+    try:
+        return "".join(decode([content], content)), name
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise TealError(f"{name}:{line}: error: expected text in UTF-8 or UTF-16") from None
+        line = content.count(b"\n", 0, error.start - len(error.object)) + 1
+        raise TealError(f"{name}:{line}: error: expected text in UTF-8, UTF-16 or UTF-32") from None
 
 
 def write_output(path: str, content: str | bytes) -> None:

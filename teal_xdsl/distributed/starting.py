@@ -61,14 +61,14 @@ def showing_progress() -> Generator[None]:
         nonlocal done
         done += 1
         if is_open:
-            bar.report(done / submitted, f"{done} of {submitted} tasks")
+            bar.show(done, submitted)
 
     def watch(future: Future) -> None:
         nonlocal submitted
         submitted += 1
         future.add_done_callback(finished)
 
-    with progress_bar("cluster") as bar:
+    with progress_bar("cluster", "task") as bar:
         token = on_submit.set(watch)
         try:
             yield

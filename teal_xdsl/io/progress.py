@@ -1,53 +1,41 @@
 """A progress bar, for a terminal that has been kept waiting."""
 
-import shutil
 import sys
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
-from time import monotonic
+from importlib import import_module
+from typing import Any
 
 PATIENCE = 0.5
 """The seconds before it appears."""
-_INTERVAL = 0.1
-_CELLS = 24
 
 
 class ProgressBar:
-    def __init__(self, label: str) -> None:
-        self._label = "".join(character if character.isprintable() else "?" for character in label)
-        self._due, self._width = monotonic() + PATIENCE, 0
+    def __init__(self, tqdm: Any = None) -> None:
+        self._tqdm = tqdm
 
-    def show(self, fraction: float | None, size: int) -> None:
-        """`size` is the bytes so far. A pipe has no `fraction`."""
-        self.report(fraction, f"{size / 1e6:,.0f} MB")
-
-    def report(self, fraction: float | None, state: str) -> None:
-        if monotonic() < self._due:
-            return
-        self._due = monotonic() + _INTERVAL
-        if fraction is not None:
-            state = f"[{'#' * round(fraction * _CELLS):{_CELLS}}] {fraction:4.0%} {state}"
-        # A line that wraps cannot be drawn over.
-        line = f"{self._label} {state}"[1 - shutil.get_terminal_size().columns :]
-        self._width = max(self._width, len(line))
-        _draw(f"\r{line}")
+    def show(self, done: int, total: int | None) -> None:
+        if self._tqdm is not None:
+            self._tqdm.total = total
+            self._tqdm.update(done - self._tqdm.n)
 
     def erase(self) -> None:
-        if self._width:
-            _draw(f"\r{'':{self._width}}\r")
-        self._width = 0
+        if self._tqdm is not None:
+            self._tqdm.clear()
 
 
 @contextmanager
-def progress_bar(label: str) -> Generator[ProgressBar]:
-    bar = ProgressBar(label)
-    try:
-        yield bar
-    finally:
-        bar.erase()
+def progress_bar(label: str, unit: str) -> Generator[ProgressBar]:
+    if not _is_watched():  # even a disabled tqdm costs an import, a lock and a thread
+        yield ProgressBar()
+        return
+    label = "".join(character if character.isprintable() else "?" for character in label)
+    tqdm = import_module("tqdm").tqdm
+    with tqdm(desc=label, unit=unit, unit_scale=unit == "B", delay=PATIENCE, leave=False) as bar:
+        yield ProgressBar(bar)
 
 
-def _draw(text: str) -> None:
+def _is_watched() -> bool:
     with suppress(OSError, ValueError):
-        if sys.stderr and sys.stderr.isatty():
-            print(text, end="", file=sys.stderr, flush=True)
+        return bool(sys.stderr and sys.stderr.isatty())
+    return False

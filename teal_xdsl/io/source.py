@@ -62,7 +62,7 @@ class Source:
             total += len(chunk)
             if self._stream is not self._file:
                 self.limit_expansion(total)
-            self._bar.show(self.fraction_read(), total)
+            self._bar.show(self._file.tell() if self.size else total, self.size or None)
             yield chunk
             chunk = self._read(CHUNK_BYTES)
 
@@ -109,7 +109,7 @@ def open_source(path: Path) -> Generator[Source]:
         file = path.open("rb")
     except (OSError, ValueError) as error:
         raise TealError(f"{path}: cannot read: {getattr(error, 'strerror', error)}") from None
-    with file, progress_bar(path.name) as bar:
+    with file, progress_bar(path.name, "B") as bar:
         start = file.peek(6)
         compression = next((each for each in COMPRESSIONS if start.startswith(each.magic)), None)
         with compression.open(file, "rb") if compression else nullcontext(file) as stream:

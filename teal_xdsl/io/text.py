@@ -1,9 +1,8 @@
 """A text file as numbered lines, whatever its encoding and line ends.
 
-Lines stay bytes: numbers are ASCII in every encoding but UTF-16 and UTF-32, and comments need no decoding.
+Lines are bytes in UTF-8, which the scanner reads. In an old code page only names and comments lose letters.
 """
 
-import codecs
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from teal_xdsl.decoding import decode
 from teal_xdsl.io.source import Source
 
 MAX_LINE_BYTES = 2**26
@@ -105,19 +105,7 @@ def _blocks(source: Source) -> Iterator[Block]:
 
 
 def _decode(chunks: Iterable[bytes], head: bytes) -> Iterator[bytes]:
-    if encoding := _wide_encoding(head):
-        chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding, errors="replace"))
     ends_lines_with_return = b"\n" not in head
-    for number, chunk in enumerate(chunks):
-        if number == 0:
-            chunk = chunk.removeprefix(codecs.BOM_UTF8)
+    for text in decode(chunks, head, errors="replace"):
+        chunk = text.encode()
         yield chunk.replace(b"\r", b"\n") if ends_lines_with_return else chunk
-
-
-def _wide_encoding(head: bytes) -> str | None:
-    """Found by its byte-order mark, or else by the zero bytes of two ASCII characters."""
-    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
-        start = head[:8].decode(encoding, errors="replace")[:2]
-        if start.startswith("\ufeff") or (len(start) == 2 and start.isascii() and "\0" not in start):
-            return encoding
-    return None

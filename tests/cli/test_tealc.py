@@ -45,7 +45,7 @@ def test_the_function_and_the_object_are_named_after_the_file(file, function):
     assert f"_mlir_ciface_{function}\0".encode() in Path(f"{function}.o").read_bytes()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_a_program_saved_on_windows_is_read(encoding):
     Path("k.teal").write_text(MATVEC, encoding=encoding, newline="\r\n")
     assert run("tealc", "-emit=ast", "k.teal").out == run("tealc", "-emit=ast", "-", stdin=MATVEC).out

@@ -117,4 +117,4 @@ def test_only_a_terminal_gets_a_progress_bar_which_is_erased(read, monkeypatch, 
     monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
     read("t.tns", "1 1\n")
     shown = capsys.readouterr().err
-    assert ("t.tns [##" in shown and shown.endswith(" \r")) if is_terminal else shown == ""
+    assert ("t.tns: " in shown and shown.endswith(" \r")) if is_terminal else shown == ""
