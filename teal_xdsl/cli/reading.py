@@ -4,7 +4,7 @@ import argparse
 
 from teal_xdsl.cli.command import interruptible
 from teal_xdsl.io import read
-from teal_xdsl.model.dtypes import DType
+from teal_xdsl.model.dtypes import DTYPES, DType
 from teal_xdsl.runtime.tensor import Tensor
 
 
@@ -12,7 +12,7 @@ def add_input_arguments(parser: argparse.ArgumentParser, metavar: str = "FILE") 
     parser.add_argument("input", metavar=metavar, help="a tensor in a file of any kind")
     add = parser.add_argument_group("reading").add_argument
     add("-f", "--format", help="how to store the tensor, such as dense, csr or coo")
-    add("--dtype", choices=[each.value for each in DType], metavar="DTYPE", help="such as f32 or i64")
+    add("--dtype", choices=[each.value for each in DTYPES], metavar="DTYPE", help="such as f32 or i64")
     add("--shape", type=integers, metavar="N,N", help="in place of the file's own")
     add("--base", type=int, choices=(0, 1), help="the number of the file's first row and column")
     add("--pattern", action="store_true", help="read every entry as 1")

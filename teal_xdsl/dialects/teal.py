@@ -7,7 +7,7 @@ is a plain scalar.
 from collections.abc import Sequence
 from typing import Self
 
-from xdsl.dialects.builtin import ArrayAttr, IndexType, IntAttr, StringAttr, TensorType, i1
+from xdsl.dialects.builtin import ArrayAttr, IndexType, IntAttr, StringAttr, TensorType, f64, i1, i128
 from xdsl.ir import Attribute, Block, Dialect, Region, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -26,6 +26,7 @@ from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure
 
 from teal_xdsl.dialects import syntax
+from teal_xdsl.dialects.arith import shaped_like
 from teal_xdsl.dialects.syntax import expect, show, show_optional
 from teal_xdsl.dialects.types import constant_attribute, constant_of, dtype_of, scalar_type, tensor_type_of
 from teal_xdsl.model.dtypes import DType, Scalar
@@ -94,7 +95,7 @@ class RequireOp(IRDLOperation):
 
 @irdl_op_definition
 class ConstantOp(IRDLOperation):
-    """A constant of any dtype. A complex one is a pair of floats.
+    """A constant of any dtype. A complex one is a pair of floats, and a double-double a list of one.
 
     %half = teal.constant 0.5 : f64
     """
@@ -131,7 +132,7 @@ class ConstantOp(IRDLOperation):
 
 def _type_text(constant: Attribute) -> str:
     text = str(constant)
-    return "i1" if text in ("true", "false") else text.rpartition(":")[2]
+    return "i1" if text in ("true", "false") else ":" * text.count(":") + text.rpartition(":")[2]
 
 
 @irdl_op_definition
@@ -203,14 +204,12 @@ class ApplyOp(IRDLOperation):
         operator = OPERATORS[name]
         fits = len(types) == operator.arity or (operator.identity and len(types) > 2)
         expect(fits, f"{name} takes {operator.arity} operands")
-        expect(name != "where" or types.pop(0) is DType.BOOL, "where takes an i1 first")
+        expect(not operator.takes_condition or types.pop(0) is DType.BOOL, f"{name} takes an i1 first")
         expect(len(set(types)) == 1, f"the operands of {name} differ in type")
         expect(operator.accepts(types[0]), f"{name} is not defined on {types[0]}")
-        expected = DType.BOOL if operator.is_predicate else types[0]
-        expected = expected.real if name in ("abs", "real", "imag") else expected
-        expect(
-            dtype_of(self.result.type) is expected or name == "cast", f"expected a result of type {expected}"
-        )
+        if operator.gives:
+            expected = operator.gives(types[0])
+            expect(dtype_of(self.result.type) is expected, f"expected a result of type {expected}")
 
     def print(self, printer: Printer) -> None:
         show(printer, f" {self.operator.data}(", self.arguments, ") : ", self.result.type)
@@ -219,6 +218,67 @@ class ApplyOp(IRDLOperation):
     def parse(cls, parser: Parser) -> Self:
         operator, arguments = parser.parse_identifier(), syntax.parse_values(parser, parser.Delimiter.PAREN)
         return cls(operator, arguments, syntax.parse_result_type(parser))
+
+
+@irdl_op_definition
+class HalfOp(IRDLOperation):
+    """The high (0) or low (1) double of a double-double, or of each in a vector.
+
+    %low = teal.half %wide[1]
+    """
+
+    name = "teal.half"
+    pair = operand_def()
+    number = prop_def(IntAttr)
+    result = result_def()
+    traits = traits_def(Pure())
+
+    def __init__(self, pair: SSAValue, number: int):
+        type = shaped_like(pair.type, f64)
+        super().__init__(operands=[pair], result_types=[type], properties={"number": IntAttr(number)})
+
+    def verify_(self) -> None:
+        expect(self.pair.type == shaped_like(self.result.type, i128), "expected the i128 of a double-double")
+        expect(self.number.data in (0, 1), "expected the half 0 or 1")
+
+    def print(self, printer: Printer) -> None:
+        show(printer, " ", self.pair, f"[{self.number.data}]")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        pair = syntax.parse_value(parser)
+        with parser.in_square_brackets():
+            return cls(pair, parser.parse_integer())
+
+
+@irdl_op_definition
+class PairOp(IRDLOperation):
+    """The double-double that is the sum of two doubles.
+
+    %wide = teal.pair(%a, %b)
+    """
+
+    name = "teal.pair"
+    high = operand_def()
+    low = operand_def()
+    result = result_def()
+    traits = traits_def(Pure())
+
+    def __init__(self, high: SSAValue, low: SSAValue):
+        super().__init__(operands=[high, low], result_types=[shaped_like(high.type, i128)])
+
+    def verify_(self) -> None:
+        expect(set(self.operand_types) == {shaped_like(self.result.type, f64)}, "expected two doubles")
+
+    def print(self, printer: Printer) -> None:
+        show(printer, "(", self.operands, ")")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        halves = syntax.parse_values(parser, parser.Delimiter.PAREN)
+        if len(halves) != 2:
+            parser.raise_error("expected two doubles")
+        return cls(*halves)
 
 
 @irdl_op_definition
@@ -390,5 +450,18 @@ class ReduceOp(IndexedOp):
 
 
 Teal = Dialect(
-    "teal", [ExtentOp, RequireOp, ConstantOp, AccessOp, ApplyOp, PresentOp, YieldOp, ComputeOp, ReduceOp]
+    "teal",
+    [
+        ExtentOp,
+        RequireOp,
+        ConstantOp,
+        AccessOp,
+        ApplyOp,
+        HalfOp,
+        PairOp,
+        PresentOp,
+        YieldOp,
+        ComputeOp,
+        ReduceOp,
+    ],
 )

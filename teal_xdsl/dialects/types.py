@@ -29,6 +29,7 @@ _SCALAR_TYPES: dict[DType, Attribute] = {
     DType.F64: builtin.f64,
     DType.C64: ComplexType(builtin.f32),
     DType.C128: ComplexType(builtin.f64),
+    DType.DOUBLE_DOUBLE: builtin.i128,  # The bits of the high double, and above them those of the low.
 }
 _DTYPES = {type: dtype for dtype, type in _SCALAR_TYPES.items()}
 
@@ -63,6 +64,8 @@ def constant_attribute(value: Scalar, dtype: DType) -> Attribute:
     type = scalar_type(dtype)
     if dtype.kind == "c":
         return ArrayAttr(constant_attribute(part, dtype.real) for part in (value.real, value.imag))
+    if dtype is DType.DOUBLE_DOUBLE:
+        return ArrayAttr([constant_attribute(value, DType.F64)])
     if isa(type, IntegerType):
         return IntegerAttr(int(value.real), type)
     assert isa(type, builtin.AnyFloat)
@@ -70,7 +73,7 @@ def constant_attribute(value: Scalar, dtype: DType) -> Attribute:
 
 
 def constant_of(attribute: Attribute, dtype: DType) -> Scalar:
-    if isa(attribute, ArrayAttr[FloatAttr]) and len(attribute) == 2:
+    if isa(attribute, ArrayAttr[FloatAttr]) and len(attribute) in (1, 2):
         return dtype.cast(complex(*(part.value.data for part in attribute)))
     if not isa(attribute, IntegerAttr | FloatAttr):
         raise VerifyException(f"expected a number, or a pair of floats, but found {attribute}")

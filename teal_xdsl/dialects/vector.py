@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 from xdsl.dialects import vector
 from xdsl.dialects.builtin import I64, DenseArrayBase, IndexType, IntegerType, MemRefType, VectorType, i1
 from xdsl.dialects.vector import (
+    BitcastOp,
     BroadcastOp,
     CombiningKindAttr,
     CombiningKindFlag,
@@ -17,6 +18,7 @@ from xdsl.dialects.vector import (
     MaskedLoadOp,
     MaskedStoreOp,
     ReductionOp,
+    ShuffleOp,
     StoreOp,
 )
 from xdsl.ir import Attribute, SSAValue
@@ -41,6 +43,7 @@ from teal_xdsl.dialects.amend import amend
 from teal_xdsl.dialects.syntax import show
 
 __all__ = [
+    "BitcastOp",
     "BroadcastOp",
     "ConstantMaskOp",
     "CreateMaskOp",
@@ -54,6 +57,7 @@ __all__ = [
     "MaskedStoreOp",
     "ReductionOp",
     "ScatterOp",
+    "ShuffleOp",
     "StepOp",
     "StoreOp",
     "Vector",

@@ -23,13 +23,14 @@ from xdsl.dialects.builtin import (
     MemRefType,
     VectorType,
     i1,
+    i128,
 )
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.hints import isa
 
-from teal_xdsl.dialects import arith, memref
+from teal_xdsl.dialects import arith, memref, vector
 
 INDEX = IndexType()
 Operand = SSAValue | int
@@ -109,6 +110,8 @@ class Builder:
 
     def constant(self, value: float, type: Attribute = INDEX) -> SSAValue:
         """A function holds each constant once, at its start."""
+        if isa(type, VectorType) and type.element_type == i128:  # xDSL cannot pack such lanes.
+            return self.value(vector.BroadcastOp(self.constant(value, i128), type))
         attribute = _constant_attribute(value, type)
         entry = enclosing_function(self.point.block).body.blocks[0]
         if entry not in self._constants:

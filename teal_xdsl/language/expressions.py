@@ -8,7 +8,7 @@ from teal_xdsl.language.extents import StatementExtents
 from teal_xdsl.language.promotion import Value, Weak, convert, counting
 from teal_xdsl.model import terms
 from teal_xdsl.model.dtypes import DType, Scalar
-from teal_xdsl.model.operators import REDUCTIONS
+from teal_xdsl.model.operators import REDUCTIONS, Promotion
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class TermBuilder:
         if reduction.is_implicit:
             self._summed_dtypes.add(body.dtype)
             dtype = self._accumulator or body.dtype
-        elif operator.is_predicate:
+        elif operator.promotion is Promotion.LOGICAL:
             dtype = DType.BOOL
         else:
             dtype = body.dtype if operator.is_idempotent else counting(body.dtype)

@@ -4,9 +4,7 @@ a(i) - 2 * b(i)   with a: f32, b: u8   becomes   add(a(i), neg(cast(mul(2, b(i))
 """
 
 import math
-import operator
-from collections.abc import Callable, Sequence, Set
-from typing import Any
+from collections.abc import Sequence, Set
 
 from teal_xdsl.errors import Location
 from teal_xdsl.language import vocabulary
@@ -23,22 +21,9 @@ from teal_xdsl.language.promotion import (
     weaken,
 )
 from teal_xdsl.model.dtypes import DType
+from teal_xdsl.model.operators import OPERATORS, Promotion
 from teal_xdsl.model.terms import Apply, Index, IndexValue, Literal, Reduce, Subscript, Term, apply, cast
 
-_COMPARISONS: dict[str, Callable[[int, int], bool]] = {
-    name: getattr(operator, name) for name in ("lt", "le", "gt", "ge", "eq", "ne")
-}
-_EXACT: dict[str, Callable[..., Any]] = {
-    **_COMPARISONS, "add": operator.add, "mul": operator.mul, "neg": operator.neg, "pow": pow,
-    "abs": abs, "minimum": min, "maximum": max,
-}  # fmt: skip
-"""What is computed without wrapping on integer constants, as Python would before NumPy saw them."""
-_ON_BOOLS = {"minimum": "and", "maximum": "or"}
-_IDENTITY_ON_KINDS = {
-    "abs": "bu", "sign": "b", "floor": "biu", "ceil": "biu", "round": "biu", "conj": "biuf", "real": "biuf",
-}  # fmt: skip
-_KEEP_DTYPE = {*_IDENTITY_ON_KINDS, *_ON_BOOLS, "imag", "isnan"}
-_REAL_ONLY = ("cbrt", "floor", "ceil", "atan2", "fmod")
 _MAX_LITERALS = 8
 """A chain with more has them folded into one. A shorter one rounds in the order that it is written."""
 _MAX_AFFINE_NUMBER = 2**20
@@ -59,7 +44,7 @@ def operate(name: str, values: Sequence[Value], at: Location, subtracted: Set[in
 
 def reduce(name: str, bound: tuple[Index, ...], body: Term, at: Location) -> Term:
     if body.dtype is DType.BOOL:
-        name = _ON_BOOLS.get(name, name)
+        name = OPERATORS[name].on_bools or name
     if isinstance(body, Reduce) and body.operator == name:
         return Reduce(name, bound + body.bound, body.body, location=at)
     return Reduce(name, bound, body, location=at)
@@ -67,14 +52,16 @@ def reduce(name: str, bound: tuple[Index, ...], body: Term, at: Location) -> Ter
 
 def _exactly(name: str, values: Sequence[Value], at: Location) -> Weak | None:
     numbers = [number for value in values if (number := integer_constant(value)) is not None]
-    if name not in _EXACT or len(numbers) < len(values):
+    entry = OPERATORS[name]
+    if not entry.on_integer_constants or len(numbers) < len(values):
         return None
     if name == "pow" and numbers[1] * math.log2(abs(numbers[0]) or 1) > vocabulary.MAX_INTEGER_BITS:
         raise Mistake(at, vocabulary.TOO_LARGE)
-    result: int = _EXACT[name](*numbers)
+    result = entry.on_integer_constants(*numbers)
     if result.bit_length() > vocabulary.MAX_INTEGER_BITS:
         raise Mistake(at, vocabulary.TOO_LARGE)
-    return Weak(result if common_dtype(*values) is DType.BOOL or name in _COMPARISONS else int(result), at)
+    may_be_bool = common_dtype(*values) is DType.BOOL or entry.promotion is Promotion.COMPARISON
+    return Weak(result if may_be_bool else int(result), at)
 
 
 def _check_power(base: Value, exponent: Value, *, at: Location) -> None:
@@ -84,45 +71,43 @@ def _check_power(base: Value, exponent: Value, *, at: Location) -> None:
 
 
 def _build(name: str, values: Sequence[Value], at: Location) -> Term:
-    if name in ("and", "or"):
-        return _join(name, [convert(value, DType.BOOL) for value in values], at)
-    if name == "not":
-        return apply(name, convert(values[0], DType.BOOL), location=at)
-    if name == "where":
-        condition, *choices = values
-        dtype = common_dtype(*choices)
-        return apply(
-            name, convert(condition, DType.BOOL), *(convert(each, dtype) for each in choices), location=at
-        )
-    if name in _COMPARISONS:
+    entry = OPERATORS[name]
+    if entry.promotion is Promotion.COMPARISON:
         return _compare(name, *values, at=at)
-
-    dtype = _computing_dtype(name, values)
-    if dtype.kind == "c" and name in _REAL_ONLY:
-        raise Mistake(at, f"{name} expects real operands, found {dtype}; take real(...) or abs(...) first")
-    operands = [convert(value, dtype) for value in values]
-    if dtype.kind in _IDENTITY_ON_KINDS.get(name, ""):
+    conditions = [convert(values[0], DType.BOOL)] if entry.takes_condition else []
+    values = values[len(conditions) :]
+    dtype = _computing_dtype(entry.promotion, values)
+    operands = [*conditions, *(convert(value, dtype) for value in values)]
+    if dtype.kind in entry.unchanged_on:
         return operands[0]
+    if entry.gives and (constant := dtype.among(entry.constant_on)) is not None:
+        return Literal(constant, entry.gives(dtype), location=at)
+    if dtype is DType.BOOL and entry.on_bools:
+        return _join(entry.on_bools, operands, at)
+    if not entry.accepts(dtype):
+        advice = "; take real(...) or abs(...) first" if dtype.kind == "c" else ""
+        expected = "real" if dtype.kind == "c" else "other"
+        raise Mistake(at, f"{name} expects {expected} operands, found {dtype}{advice}")
     if name == "neg":
         return _negate(operands[0], at)
-    if name == "imag" and dtype.kind != "c":
-        return Literal(0, dtype, location=at)
-    if name == "isnan" and dtype.is_exact:
-        return Literal(False, DType.BOOL, location=at)
-    if name in _ON_BOOLS and dtype is DType.BOOL:
-        return _join(_ON_BOOLS[name], operands, at)
-    return apply(name, *operands, dtype=dtype.real if name in ("abs", "real", "imag") else None, location=at)
+    return _join(name, operands, at) if name in ("and", "or") else apply(name, *operands, location=at)
 
 
-def _computing_dtype(name: str, values: Sequence[Value]) -> DType:
+def _computing_dtype(promotion: Promotion, values: Sequence[Value]) -> DType:
     dtype = common_dtype(*values)
-    if name in ("neg", "pow"):
-        return counting(dtype)
-    if name == "div":
-        return DType.F64 if dtype.is_exact else dtype
-    if name == "fmod":
-        return DType.I8 if dtype is DType.BOOL else dtype
-    return dtype if name in _KEEP_DTYPE else inexact_dtype(*values)
+    match promotion:
+        case Promotion.LOGICAL:
+            return DType.BOOL
+        case Promotion.COUNTING:
+            return counting(dtype)
+        case Promotion.SMALL_COUNTING:
+            return DType.I8 if dtype is DType.BOOL else dtype
+        case Promotion.DIVISION:
+            return DType.F64 if dtype.is_exact else dtype
+        case Promotion.INEXACT:
+            return inexact_dtype(*values)
+        case Promotion.COMMON | Promotion.COMPARISON:
+            return dtype
 
 
 def _compare(name: str, left: Value, right: Value, *, at: Location) -> Term:
@@ -137,7 +122,9 @@ def _compare(name: str, left: Value, right: Value, *, at: Location) -> Term:
                 return apply(name, _rank(left, at), _rank(right, at), location=at)
         elif not all(fits(number or 0, dtype) for number in numbers):
             # A number beyond the dtype's range compares with every entry as it does with 0.
-            return Literal(_COMPARISONS[name](numbers[0] or 0, numbers[1] or 0), DType.BOOL, location=at)
+            compare = OPERATORS[name].on_integer_constants
+            assert compare is not None
+            return Literal(compare(numbers[0] or 0, numbers[1] or 0), DType.BOOL, location=at)
     if dtype is DType.BOOL and name not in ("eq", "ne"):
         dtype = DType.U8
     return apply(name, convert(left, dtype), convert(right, dtype), location=at)
@@ -185,11 +172,12 @@ def _negate(term: Term, at: Location) -> Term:
 
 def _join(name: str, terms: Sequence[Term], at: Location) -> Term:
     """One application of an associative operator to terms of one dtype."""
-    operands = [
-        operand
-        for term in terms
-        for operand in (term.operands if isinstance(term, Apply) and term.operator == name else (term,))
-    ]
+    operands: list[Term] = []
+    for term in terms:
+        # Parentheses around a float sum are kept: `a + (b - c)` may hold digits that `a + b` would lose.
+        is_grouped = name == "add" and not term.dtype.is_exact and bool(operands)
+        is_same = isinstance(term, Apply) and term.operator == name
+        operands += term.children if is_same and not is_grouped else [term]
     literals = [operand for operand in operands if isinstance(operand, Literal)]
     if len(literals) > _MAX_LITERALS:
         operands = [operand for operand in operands if not isinstance(operand, Literal)]

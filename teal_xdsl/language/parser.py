@@ -11,7 +11,7 @@ from teal_xdsl.language import syntax, vocabulary
 from teal_xdsl.language.diagnostics import Mistake, Source, abridge, plural
 from teal_xdsl.language.subscripts import to_subscript
 from teal_xdsl.language.tokens import TokenStream, unexpected_character
-from teal_xdsl.language.vocabulary import CONSTANTS, DTYPES, FUNCTIONS, MAX_NESTING, RESERVED
+from teal_xdsl.language.vocabulary import CONSTANTS, DTYPES, MAX_NESTING, RESERVED
 from teal_xdsl.model.dtypes import Scalar
 from teal_xdsl.model.formats import FORMAT_NAMES
 from teal_xdsl.model.operators import OPERATORS, REDUCTIONS
@@ -65,6 +65,7 @@ class _Builder:
     def __init__(self, tokens: TokenStream) -> None:
         self._at = tokens.location
         self._parentheses = 0
+        self._functions = vocabulary.functions()
 
     def line(self, tree: Any) -> syntax.Line:
         if tree.data == "declaration":
@@ -189,11 +190,11 @@ class _Builder:
     def _call(self, name: Token, arguments: list[Any], depth: int) -> syntax.Expression:
         if name in REDUCTIONS:
             return self._reduction(name, arguments, depth)
-        if name not in FUNCTIONS:
+        if name not in self._functions:
             self._check_nesting(name, depth)
             return self._access(self._name(name, "a tensor or a function"), arguments)
-        if len(arguments) != FUNCTIONS[name]:
-            message = f"{name} takes {plural(FUNCTIONS[name], 'argument')}, found {len(arguments)}"
+        if len(arguments) != self._functions[name]:
+            message = f"{name} takes {plural(self._functions[name], 'argument')}, found {len(arguments)}"
             if len(arguments) == 1 and name in ("minimum", "maximum"):
                 message += f"; to reduce over an index, write {name[:3]}(i, ...)"
             raise Mistake(self._at(name), message)

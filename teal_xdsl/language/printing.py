@@ -8,11 +8,11 @@ from teal_xdsl.language.parser import parse
 from teal_xdsl.model.operators import OPERATORS
 from teal_xdsl.model.recursion import deep_recursion
 
-_PRECEDENCE = {
-    name: level
-    for level, names in enumerate(["or", "and", "not", "lt le gt ge eq ne", "add", "mul div", "neg", "pow"])
-    for name in names.split()
-}
+
+def _precedence(operation: syntax.Operation) -> int:
+    """0 for a function or a cast."""
+    entry = OPERATORS.get(operation.operator)
+    return (entry and entry.precedence) or 0
 
 
 def dump_syntax(source: str, filename: str = "<program>") -> str:
@@ -40,7 +40,7 @@ def _outline(node: syntax.Node, depth: int) -> Iterator[str]:
             return _section("Return:", node.names, depth)
         case syntax.Access() if node.subscripts:
             return _section(f"Call '{node.tensor}' (", node.subscripts, depth, ")")
-        case syntax.Operation() if node.operator not in _PRECEDENCE:
+        case syntax.Operation() if not _precedence(node):
             return _section(f"Function '{node.operator}' (", node.operands, depth, ")")
         case syntax.Operation(operands=(_,)):
             return _section(f"UnaryOp: {OPERATORS[node.operator].symbol}", node.operands, depth)
@@ -95,16 +95,16 @@ def spell(expression: syntax.Expression, least_precedence: int = 0) -> str:
             return f"{expression.tensor}({','.join(map(spell_subscript, expression.subscripts))})"
         case syntax.Reduction():
             return f"{expression.name}({', '.join(expression.bound)}, {spell(expression.body)})"
-        case syntax.Operation() if expression.operator not in _PRECEDENCE:
+        case syntax.Operation() if not _precedence(expression):
             return f"{expression.operator}({', '.join(map(spell, expression.operands))})"
         case _:
             assert isinstance(expression, syntax.Operation)
             text = _spell_operator(expression)
-            return f"({text})" if _PRECEDENCE[expression.operator] < least_precedence else text
+            return f"({text})" if _precedence(expression) < least_precedence else text
 
 
 def _spell_operator(operation: syntax.Operation) -> str:
-    level = _PRECEDENCE[operation.operator]
+    level = _precedence(operation)
     first, *rest = operation.operands
     if not rest:
         return ("-" if operation.operator == "neg" else "not ") + spell(first, level)

@@ -5,7 +5,7 @@ from collections import Counter
 from teal_xdsl.errors import suggestion
 from teal_xdsl.language import syntax
 from teal_xdsl.language.diagnostics import Mistake, abridge
-from teal_xdsl.language.vocabulary import FUNCTIONS
+from teal_xdsl.language.vocabulary import functions
 from teal_xdsl.model.extents import MAX_EXTENT
 from teal_xdsl.model.operators import OPERATORS, REDUCTIONS
 
@@ -76,7 +76,7 @@ def _not_affine(part: syntax.Expression, tensor: syntax.Name) -> Mistake:
         case _:
             found = "a reduction"
     expected = f"expected a subscript such as i, 3 or 2*i+k-1, found {found}"
-    likely = suggestion(tensor.name, [*FUNCTIONS, *REDUCTIONS]) if len(tensor.name) > 1 else ""
+    likely = suggestion(tensor.name, [*functions(), *REDUCTIONS]) if len(tensor.name) > 1 else ""
     if likely or isinstance(part, syntax.Access):
         message = f"{tensor.name} is not a function, so it is read as a tensor: {expected}{likely}"
         return Mistake(tensor.location, message)

@@ -2,8 +2,9 @@
 
 import math
 
-from teal_xdsl.model.dtypes import DType, Scalar
-from teal_xdsl.model.operators import OPERATORS, REDUCTIONS
+from teal_xdsl.model import dtypes
+from teal_xdsl.model.dtypes import Scalar
+from teal_xdsl.model.operators import OPERATORS
 
 MAX_SOURCE_BYTES = 2**20
 MAX_NESTING = 200
@@ -16,16 +17,17 @@ TOO_DEEP = f"the expression's nesting is more than {MAX_NESTING} deep; split it 
 TOO_MANY_ACCESSES = f"a statement may have at most {MAX_ACCESSES:,} accesses; split it into several"
 TOO_LARGE = f"this integer has more than {MAX_INTEGER_BITS:,} bits; write it as a floating-point number"
 
-DTYPES = {dtype.value: dtype for dtype in DType}
+DTYPES = {dtype.value: dtype for dtype in dtypes.DTYPES}
 CONSTANTS: dict[str, Scalar] = {"inf": math.inf, "nan": math.nan, "true": True, "false": False}
-FUNCTIONS = {
-    name: operator.arity for name, operator in OPERATORS.items() if not operator.symbol and name != "cast"
-} | dict.fromkeys(DTYPES, 1)
-"""How many arguments each takes. A dtype's name is its cast."""
-
 RESERVED = {
-    **dict.fromkeys(FUNCTIONS, "a function"),
-    **dict.fromkeys(REDUCTIONS, "a reduction"),
+    **{name: "a function" for name, operator in OPERATORS.items() if operator.is_reserved},
+    **dict.fromkeys(("sum", "prod", "min", "max", "any", "all"), "a reduction"),
     **dict.fromkeys(DTYPES, "a dtype"),
     **dict.fromkeys(CONSTANTS, "a constant"),
 }
+
+
+def functions() -> dict[str, int]:
+    """How many arguments each takes. A dtype's name is its cast."""
+    called = {name: each.arity for name, each in OPERATORS.items() if each.gives and not each.symbol}
+    return called | dict.fromkeys(DTYPES, 1)

@@ -1,11 +1,13 @@
 """The types of tensor entries."""
 
+from collections.abc import Mapping
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 Scalar = bool | int | float | complex
+T = TypeVar("T")
 
 
 class DType(StrEnum):
@@ -22,10 +24,12 @@ class DType(StrEnum):
     F64 = "f64"
     C64 = "c64"
     C128 = "c128"
+    DOUBLE_DOUBLE = "d128"
+    """The unevaluated sum of two doubles. Only the planner computes in it; no operand or result has it."""
 
     @property
     def kind(self) -> str:
-        """NumPy's letter for the kind: b, i, u, f or c."""
+        """NumPy's letter for the kind: b, i, u, f or c. Double-double has d."""
         return self.value[0]
 
     @property
@@ -35,6 +39,8 @@ class DType(StrEnum):
 
     @property
     def numpy(self) -> np.dtype[Any]:
+        if self is DType.DOUBLE_DOUBLE:
+            return np.dtype(np.float64)  # Its constants are single doubles.
         return np.dtype(f"{self.kind}{self.bits // 8}")
 
     @property
@@ -50,6 +56,20 @@ class DType(StrEnum):
     def real(self) -> "DType":
         """The type of each half of a complex number; any other type is its own."""
         return DType(f"f{self.bits // 2}") if self.kind == "c" else self
+
+    @property
+    def half(self) -> "DType":
+        """The same, for either kind of number that has two halves."""
+        return DType.F64 if self is DType.DOUBLE_DOUBLE else self.real
+
+    @property
+    def wider(self) -> "DType":
+        """The floating-point type with twice the digits, where there is one."""
+        return {DType.F32: DType.F64, DType.F64: DType.DOUBLE_DOUBLE, DType.C64: DType.C128}.get(self, self)
+
+    def among(self, by_kinds: Mapping[str, T]) -> T | None:
+        """The entry for its kind, in a table with keys such as "iu"."""
+        return next((entry for kinds, entry in by_kinds.items() if self.kind in kinds), None)
 
     @staticmethod
     def from_numpy(dtype: np.dtype[Any]) -> "DType":
@@ -69,3 +89,7 @@ class DType(StrEnum):
         if isinstance(value, int):
             return (value - limits.min) % 2**self.bits + limits.min
         return 0 if value != value else int(max(limits.min, min(value.real, limits.max)))
+
+
+DTYPES = tuple(dtype for dtype in DType if dtype is not DType.DOUBLE_DOUBLE)
+"""Those that programs, operands and results may have."""

@@ -11,7 +11,7 @@ from enum import IntEnum
 from urllib.parse import quote, unquote
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.model.dtypes import DType, Scalar
+from teal_xdsl.model.dtypes import DTYPES, DType, Scalar
 from teal_xdsl.model.extents import ARITHMETIC, Axis, Extent, Formula, axes_in
 from teal_xdsl.model.formats import Format, parse_format
 from teal_xdsl.model.tensor_type import TensorType
@@ -144,7 +144,7 @@ class _Reader:
     def parameter(self) -> Parameter:
         name = self.name("a name")
         self.expect(":", "':'")
-        dtype = DType(self.expect(rf"(?:{'|'.join(DType)})\b", "a dtype"))
+        dtype = DType(self.expect(rf"(?:{'|'.join(DTYPES)})\b", "a dtype"))
         shape = self.shape()
         spelling = self.accept(r"(?!fill\b|bits\b)\w+(?:\([\d,]*\)|:\d+(?:,\d+)*)?")
         format = parse_format(spelling or "dense", len(shape))

@@ -212,7 +212,7 @@ class SupportAnalysis:
                 value, taken.background, any_of([all_of([condition.mask, switched]), taken.mask]), is_sparse
             )
         for annihilator in self._annihilators(term):
-            candidates = parts[:1] if term.operator == "div" else parts
+            candidates = parts if OPERATORS[term.operator].identity else parts[:1]
             if masks := [mask for part in candidates if (mask := self._unless(part, annihilator))]:
                 mask = all_of(masks)
                 if not term.dtype.is_exact:

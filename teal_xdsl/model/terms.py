@@ -11,7 +11,8 @@ from functools import cached_property
 from teal_xdsl.errors import Location
 from teal_xdsl.model.dtypes import DType, Scalar
 from teal_xdsl.model.extents import Extent, Requirement
-from teal_xdsl.model.operators import OPERATORS, fold
+from teal_xdsl.model.operators import OPERATORS
+from teal_xdsl.model.operators.definition import same_dtype
 from teal_xdsl.model.schedule import Step
 from teal_xdsl.model.tensor_type import TensorType
 
@@ -283,13 +284,15 @@ def apply(
     entry = OPERATORS[operator]
     if entry.identity and len(operands) == 1:
         return operands[0]
-    dtype = dtype or (DType.BOOL if entry.is_predicate else operands[-1].dtype)
+    dtype = dtype or (entry.gives or same_dtype)(operands[-1].dtype)
     constants = [(operand.value, operand.dtype) for operand in operands if isinstance(operand, Literal)]
-    if len(constants) < len(operands):
+    # A literal holds one double, so it would round what two of them give in double-double.
+    would_round = dtype is DType.DOUBLE_DOUBLE and sum(value != 0 for value, _ in constants) > 1
+    if len(constants) < len(operands) or would_round:
         return Apply(operator, operands, dtype, location=location)
-    value = fold(operator, constants[: entry.arity], dtype)
+    value = entry.fold(constants[: entry.arity], dtype)
     for constant in constants[entry.arity :]:
-        value = fold(operator, [(value, dtype), constant], dtype)
+        value = entry.fold([(value, dtype), constant], dtype)
     return Literal(value, dtype, location=location)
 
 

@@ -19,7 +19,8 @@ from teal_xdsl.passes.hoist import HoistInvariants
 from teal_xdsl.passes.linalg import LinalgToTeal
 from teal_xdsl.passes.loop_to_affine import LoopToAffine
 from teal_xdsl.passes.lower_checks import LowerChecks
-from teal_xdsl.passes.operators import LowerOperators
+from teal_xdsl.passes.lower_operators import LowerOperators
+from teal_xdsl.passes.lower_pairs import LowerPairs
 from teal_xdsl.passes.outline_nests import OutlineNests
 from teal_xdsl.passes.parallelize import ParallelizeLoops
 from teal_xdsl.passes.plan import PlanProgram, explain
@@ -66,6 +67,7 @@ def passes_to(
         UnrollLoops(),
         PrefetchReads(),
         LoopToAffine(cpu),
+        LowerPairs(),
         LowerChecks(),
     ]
     to_scf = [*to_affine, LowerAffine()]

@@ -9,13 +9,17 @@ from xdsl.utils.hints import isa
 from teal_xdsl.dialects import arith, vector
 from teal_xdsl.dialects.types import dtype_of
 from teal_xdsl.ir.builder import Builder, element_type
+from teal_xdsl.ir.llvm_types import lanes_of
+from teal_xdsl.ir.registers import emit_operator
 from teal_xdsl.model import terms
 from teal_xdsl.model.dtypes import DType
-from teal_xdsl.passes.operators import emit_operator
+from teal_xdsl.model.operators import OPERATORS
 
 
 def _operator(kind: str, type: Attribute) -> tuple[str, DType]:
     name, dtype = kind.removesuffix("_unsigned"), dtype_of(element_type(type))
+    if OPERATORS[name].accepts(DType.BOOL):
+        return name, DType.BOOL  # They are bytes in memory.
     return name, dtype if name == kind else DType(f"u{dtype.bits}")
 
 
@@ -49,8 +53,10 @@ def _is_zero(value: SSAValue) -> bool:
 
 def across_lanes(build: Builder, kind: str, lanes: SSAValue) -> SSAValue:
     name, dtype = _operator(kind, lanes.type)
-    if name in ("minimum", "maximum"):
-        name = name + "f" if dtype.kind == "f" else name[:3] + ("ui" if dtype.kind == "u" else "si")
-    op = vector.reduction(name, lanes)
+    if not (reduction := dtype.among(OPERATORS[name].across_lanes)):
+        element = element_type(lanes.type)
+        scalars = [build.value(vector.ExtractOp(lanes, [n], element)) for n in range(lanes_of(lanes.type))]
+        return emit_operator(build, name, dtype, scalars)
+    op = vector.reduction(reduction, lanes)
     op.properties["fastmath"] = arith.FastMathFlagsAttr([FastMathFlag.REASSOC] if dtype.kind == "f" else [])
     return build.value(op)

@@ -11,7 +11,7 @@ from itertools import product
 from math import prod
 
 from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.operators import OPERATORS, distributes
+from teal_xdsl.model.operators import OPERATORS
 from teal_xdsl.model.terms import (
     Apply,
     ExtentValue,
@@ -183,8 +183,6 @@ def _as_product(term: Term) -> _Product | None:
         _Product(sum, entry.name).collect(term)
         for entry in OPERATORS.values()
         for sum in entry.distributes_over
-        if isinstance(term, Reduce | Apply)
-        and distributes(entry.name, sum, term.dtype)
-        and entry.accepts(term.dtype)
+        if isinstance(term, Reduce | Apply) and entry.distributes(sum, term.dtype)
     ]
     return max((form for form in forms if form.bound), key=lambda form: len(form.factors), default=None)

@@ -17,9 +17,6 @@ from teal_xdsl.model.terms import (
 from teal_xdsl.planner.nests import Loops, Nest
 from teal_xdsl.planner.plan import Plan
 
-_PRECEDENCE = {"or": 1, "and": 2, "not": 3, "add": 5, "mul": 6, "div": 6, "neg": 7, "pow": 8}
-_COMPARISON = 4
-
 
 def describe(plan: Plan) -> str:
     lines = [line for nest in plan.nests for line in _describe_nest(nest, plan)]
@@ -93,7 +90,7 @@ def term_text(term: Term, around: int = 0) -> str:
 
 
 def _operator_text(term: Apply, around: int) -> str:
-    symbol, own = OPERATORS[term.operator].symbol, _PRECEDENCE.get(term.operator, _COMPARISON)
+    symbol, own = OPERATORS[term.operator].symbol, OPERATORS[term.operator].precedence or 0
     first, *rest = term.operands
     if symbol is None:
         name = term.dtype if term.operator == "cast" else term.operator

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from teal_xdsl.model.assembly import fits_workspace, unsorted_levels
 from teal_xdsl.model.formats import LevelKind
+from teal_xdsl.model.operators import OPERATORS
 from teal_xdsl.model.support import Masked
 from teal_xdsl.model.terms import Access, Apply, Index, Reduce, Statement, Term, read
 from teal_xdsl.planner.estimates import (
@@ -35,7 +36,6 @@ _NEST = 300
 _LOOP_START = 2
 _READ = 0.4
 _STRIDED_READ = 3
-_OPERATIONS = {"div": 1.5, "sqrt": 2, **dict.fromkeys(("exp", "log", "pow", "sin", "cos", "tanh"), 10)}
 _MERGE_STEP = 3
 _SEARCH = 15
 _DENSE_ENTRY = 1
@@ -195,7 +195,7 @@ class NestPlanner:
             ]
             steps += visits * sum(_SEARCH if a in searched else self.read_cost(a, index, tile) for a in reads)
             done = [each for each in scope.operations if index in each.indices and each.indices <= known]
-            steps += visits * sum(_OPERATIONS.get(each.operator, 0) for each in done)
+            steps += visits * sum(OPERATORS[each.operator].cost for each in done)
             if tile is not None and tile in known:
                 gain = min(_TILE_GAIN, estimates.size([tile]))
                 work += (steps + starts * _LOOP_START * (index != tile)) / gain + starts * _LOOP_START * (

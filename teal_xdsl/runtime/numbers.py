@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.model.dtypes import DType, Scalar
+from teal_xdsl.model.dtypes import DTYPES, DType, Scalar
 from teal_xdsl.model.extents import MAX_EXTENT
 from teal_xdsl.runtime.memory import Array, require_dense
 
 MAX_ORDER = 32
-NATIVE_DTYPES = frozenset(dtype.numpy for dtype in DType)
+NATIVE_DTYPES = frozenset(dtype.numpy for dtype in DTYPES)
 _KIND_RANKS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 
 

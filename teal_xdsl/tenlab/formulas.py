@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from xdsl.ir import SSAValue
 
 from teal_xdsl.ir.builder import Builder
+from teal_xdsl.ir.registers import emit_operator
 from teal_xdsl.model import terms
 from teal_xdsl.model.dtypes import DType
 from teal_xdsl.model.terms import Term, apply, cast
-from teal_xdsl.passes.operators import casts, emit_operator
 from teal_xdsl.tenlab.types import Kind
 
 DTYPES = {Kind.INT: DType.I32, Kind.FLOAT: DType.F64}
@@ -64,6 +64,4 @@ def evaluate(build: Builder, term: Term, scalars: Mapping[Term, SSAValue]) -> SS
         return scalars[term]
     assert isinstance(term, terms.Apply)
     operands, dtype = [evaluate(build, each, scalars) for each in term.operands], term.operands[-1].dtype
-    if term.operator == "cast":
-        return casts.cast(build, operands[0], dtype, term.dtype)
-    return emit_operator(build, term.operator, dtype, operands)
+    return emit_operator(build, term.operator, dtype, operands, term.dtype)

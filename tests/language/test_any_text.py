@@ -23,7 +23,7 @@ ATOMS = [
 def compound(inner):
     calls = [
         st.tuples(*[inner] * arity).map(lambda arguments, name=name: f"{name}({', '.join(arguments)})")
-        for name, arity in vocabulary.FUNCTIONS.items()
+        for name, arity in vocabulary.functions().items()
     ]
     signs = st.sampled_from(["+", "-", "*", "/", "**", "<", "!=", "and", "or"])
     reductions = st.sampled_from(["sum", "prod", "min", "max", "any", "all"])

@@ -6,7 +6,7 @@ import pytest
 from teal_xdsl.errors import TealError
 from teal_xdsl.language import vocabulary
 from teal_xdsl.model import terms
-from teal_xdsl.model.dtypes import DType
+from teal_xdsl.model.dtypes import DTYPES, DType
 from tests.language.helpers import body, show
 
 ARITHMETIC = {"a + b": np.add, "a - b": np.subtract, "a * b": np.multiply, "a ** b": np.power}
@@ -20,7 +20,9 @@ BINARY = ARITHMETIC | {
     "fmod(a, b)": np.fmod,
     "where(a > 9, a, b)": lambda a, b: np.where(a > 9, a, b),
 }
-UNARY = [name for name, arity in vocabulary.FUNCTIONS.items() if arity == 1 and name not in vocabulary.DTYPES]
+UNARY = [
+    name for name, arity in vocabulary.functions().items() if arity == 1 and name not in vocabulary.DTYPES
+]
 
 
 def run(expression, **operands):
@@ -71,7 +73,7 @@ def test_literals_and_python_scalars_are_weak(expression):
 
 @pytest.mark.parametrize("name", UNARY)
 def test_a_function_has_numpys_dtype(name):
-    for dtype in DType:
+    for dtype in DTYPES:
         a = dtype.numpy.type(1)
         if dtype is DType.BOOL and name in ("sign", "round", "conj", "floor", "ceil"):
             assert run(f"{name}(a)", a=a) is np.True_

@@ -52,7 +52,7 @@ def test_a_contraction_inside_a_function_warns_with_both_forms(written, inside):
 @pytest.mark.parametrize(
     ("source", "term"),
     [
-        ("s = a - b + (c + d)", "add(a, neg(b), c, d)"),
+        ("s = a - b + (c + d)", "add(a, neg(b), add(c, d))"),
         ("s = a * b / c * d", "mul(div(mul(a, b), c), d)"),
         ("s = a" + " + 1" * 3000, "add(a, 3000.0)"),
         ("s = a**2 * 2**3**2", "mul(pow(a, 2.0), 512.0)"),
@@ -66,7 +66,7 @@ def test_a_contraction_inside_a_function_warns_with_both_forms(written, inside):
         ("D(i,i) = x(i)", "where(eq([i], [i']), x(i), 0.0)"),
         ("D(i,i,i) = x(i) > 0", "where(and(eq([i], [i']), eq([i], [i''])), gt(x(i), 0.0), False)"),
         ("A(i,i) += B(i,j)", "where(eq([i], [i']), add(A(i,i'), add[j](B(i,j))), A(i,i'))"),
-        ("y(i) += A(i,j) - b", "add(y(i), add[j](A(i,j)), neg(b))"),
+        ("y(i) += A(i,j) - b", "add(y(i), add(add[j](A(i,j)), neg(b)))"),
     ],
     ids=lambda text: text[:40],
 )

@@ -24,6 +24,7 @@ from teal_xdsl.dialects.types import ir_type, register_type
 from teal_xdsl.errors import Location
 from teal_xdsl.ir.analysis import LinearForm, location_of
 from teal_xdsl.ir.builder import INDEX, Builder
+from teal_xdsl.ir.registers import emit_constant, emit_operator
 from teal_xdsl.ir.to_terms import read_program
 from teal_xdsl.model import tensor_type, terms
 from teal_xdsl.model.defaults import default_format
@@ -32,7 +33,6 @@ from teal_xdsl.model.extents import Axis, Extent
 from teal_xdsl.model.terms import Index, Subscript, Term, Variable
 from teal_xdsl.passes.convention import C_INTERFACE
 from teal_xdsl.passes.linalg.sparsifier import check_order, check_scope, is_sparse, located, refusal
-from teal_xdsl.passes.operators import casts, emit_operator
 
 
 def _type_of(variable: Variable, location: Location | None) -> Attribute:
@@ -157,7 +157,7 @@ class _Writer:
             if initial != 0:
                 raise refusal(self.location, f"a reduction that starts from {initial}, into a sparse tensor")
             return empty
-        value = casts.constant(self.build, initial, variable.type.dtype)
+        value = emit_constant(self.build, initial, variable.type.dtype)
         return self.build.value(linalg.FillOp([value], [empty]))
 
     def scalar(self, term: Term, known: dict[Term, SSAValue], loops: Sequence[Index]) -> SSAValue:
@@ -171,7 +171,7 @@ class _Writer:
         build = self.build
         match term:
             case terms.Literal(value):
-                return casts.constant(build, value, term.dtype)
+                return emit_constant(build, value, term.dtype)
             case terms.Access(variable):
                 return self.values[variable.name]
             case terms.ExtentValue(extent):
@@ -180,7 +180,7 @@ class _Writer:
                 counters = {build.value(linalg.IndexOp(loops.index(index))): c for index, c in coefficients}
                 return build.index_cast(LinearForm(counters, constant).emit(build), i64)
             case terms.Apply("cast", (source,)):
-                return casts.cast(build, operands[0], source.dtype, term.dtype)
+                return emit_operator(build, "cast", source.dtype, operands, term.dtype)
             case _:
                 assert isinstance(term, terms.Apply)
                 return self.apply(term.operator, term.operands[-1].dtype, operands)

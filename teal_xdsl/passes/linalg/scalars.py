@@ -10,22 +10,15 @@ from xdsl.utils.hints import isa
 from teal_xdsl.dialects.types import dtype_of
 from teal_xdsl.ir.analysis import error_at
 from teal_xdsl.ir.builder import INDEX
-from teal_xdsl.model.dtypes import DType
+from teal_xdsl.model.dtypes import DTYPES, DType
 from teal_xdsl.model.operators import OPERATORS
+from teal_xdsl.model.operators.definition import Instruction, Operator
 from teal_xdsl.model.terms import Literal, Term, apply, cast
 
-_SAME_NAME = (
-    "sqrt cbrt exp log log10 sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh floor ceil"
-)
-_OPERATORS = {
-    **{f"math.{name}": name for name in _SAME_NAME.split()},
-    "arith.addf": "add", "arith.addi": "add", "arith.mulf": "mul", "arith.muli": "mul",
-    "arith.divf": "div", "arith.negf": "neg", "arith.remf": "fmod", "arith.remsi": "fmod",
-    "arith.minimumf": "minimum", "arith.minsi": "minimum",
-    "arith.maximumf": "maximum", "arith.maxsi": "maximum",
-    "arith.andi": "and", "arith.ori": "or", "arith.select": "where",
-    "math.absf": "abs", "math.absi": "abs", "math.powf": "pow", "math.ipowi": "pow",
-    "math.roundeven": "round",
+# Beside these, an op means the operator whose lowering on floats or signed integers it is.
+_OTHER_OPS = {
+    "arith.remsi": "fmod", "arith.minimumf": "minimum", "arith.maximumf": "maximum", "arith.select": "where",
+    "math.powf": "pow", "math.ipowi": "pow",
     "complex.add": "add", "complex.mul": "mul", "complex.div": "div", "complex.neg": "neg",
 }  # fmt: skip
 _ON_UNSIGNED = {"arith.minui": "minimum", "arith.maxui": "maximum", "arith.remui": "fmod"}
@@ -36,9 +29,18 @@ _CMPI = "eq ne slt sle sgt sge ult ule ugt uge"
 _CMPF = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true"
 
 
+def _operator_of(op: Operation) -> Operator | None:
+    for operator in OPERATORS.values():
+        if any(each == Instruction(op.name) and kinds != "u" for kinds, each in operator.lowerings.items()):
+            return operator
+    return OPERATORS.get(_OTHER_OPS.get(op.name, ""))
+
+
 def dtype_at(op: Operation, type: Attribute) -> DType:
     try:
-        return DType.I64 if type == INDEX else dtype_of(type)
+        if (dtype := DType.I64 if type == INDEX else dtype_of(type)) not in DTYPES:
+            raise VerifyException(f"{type} is not one of TEAL's dtypes")
+        return dtype
     except VerifyException as error:
         raise error_at(op, str(error)) from None
 
@@ -102,8 +104,8 @@ def meaning_of(op: Operation, operands: Sequence[Term]) -> Term:
         return cast(cast(operands[0], DType(f"u{dtype.bits}")), dtype)
     if name == "xori" and dtype is DType.BOOL:
         return apply("ne", *operands)
-    if op.name in _OPERATORS and OPERATORS[_OPERATORS[op.name]].accepts(dtype):
-        return apply(_OPERATORS[op.name], *operands)
+    if (operator := _operator_of(op)) and operator.accepts(dtype):
+        return apply(operator.name, *operands)
     if op.name in _ON_UNSIGNED and dtype.is_integer:
         return cast(apply(_ON_UNSIGNED[op.name], *map(_unsigned, operands)), dtype)
     if dtype is not DType.BOOL and (term := _composed(op.name, operands)):

@@ -6,6 +6,7 @@ from xdsl.dialects import llvm
 from xdsl.dialects.arith import FastMathFlagsAttr
 from xdsl.dialects.builtin import (
     AnyFloat,
+    DenseArrayBase,
     DenseIntOrFPElementsAttr,
     FloatAttr,
     IntegerType,
@@ -139,6 +140,17 @@ def _lower_from_elements(op: vector.FromElementsOp, build: Conversion) -> SSAVal
     return result
 
 
+def _lower_shuffle(op: vector.ShuffleOp, build: Conversion) -> SSAValue:
+    if op.v1.type != op.v2.type:
+        raise TealError("expected two vectors of one length")
+    mask = DenseArrayBase.from_list(i32, op.mask.get_values())
+    return build.emit(llvm.ShuffleVectorOp, llvm_type(op.result.type), *build.each(op.operands), mask=mask)
+
+
+def _lower_bitcast(op: vector.BitcastOp, build: Conversion) -> SSAValue:
+    return build.emit(llvm.BitcastOp, llvm_type(op.result.type), build.value(op.source))
+
+
 # Reductions
 
 _INTEGER_OPERATORS: dict[str, type[Operation]] = {
@@ -203,6 +215,8 @@ PATTERNS: dict[str, Pattern] = {
     "vector.extract": _lower_extract,
     "vector.insert": _lower_insert,
     "vector.from_elements": _lower_from_elements,
+    "vector.shuffle": _lower_shuffle,
+    "vector.bitcast": _lower_bitcast,
     "vector.fma": partial(lower_to_intrinsic, "fma"),
     "vector.reduction": _lower_reduction,
 }
