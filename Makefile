@@ -4,13 +4,17 @@ BIN := .venv/bin
 # Without its bytecode, an editable install takes a third of a second longer to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint fuzz bench docs clean
+.PHONY: demo test test-arm lint fuzz bench docs clean
 
 demo: .venv/has-teal
 	$(BIN)/python examples/demo.py
 
 test: .venv/has-test
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+
+# Needs a cross compiler and qemu (Debian: gcc-aarch64-linux-gnu, qemu-user).
+test-arm: .venv/has-test
+	$(BIN)/pytest tests/arm $(ARGS)
 
 lint: .venv/has-lint
 	$(BIN)/ruff check

@@ -8,11 +8,13 @@ array([10, 23])
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from teal_xdsl import system as system  # It notes the environment, before Dask can change that.
-from teal_xdsl.errors import TealError, TealWarning
+from teal_xdsl import environment as environment  # It notes the variables before Dask can change them.
+from teal_xdsl.runtime import remote
 
+# All else is imported on first use, so that a command is soon ready for Ctrl-C.
 if TYPE_CHECKING:
     from teal_xdsl.backend.threads import get_num_threads, set_num_threads
+    from teal_xdsl.errors import TealError, TealWarning
     from teal_xdsl.io import read, write
     from teal_xdsl.runtime.einsum import einsum
     from teal_xdsl.runtime.kernel import Kernel, compile, evaluate
@@ -37,6 +39,7 @@ __all__ = [
 
 _MODULES = {
     "backend.threads": ("get_num_threads", "set_num_threads"),
+    "errors": ("TealError", "TealWarning"),
     "io": ("read", "write"),
     "runtime.einsum": ("einsum",),
     "runtime.kernel": ("Kernel", "compile", "evaluate"),
@@ -56,3 +59,12 @@ def __getattr__(name: str) -> object:
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+def _cluster_calls() -> remote.ClusterCalls:
+    from teal_xdsl.distributed import calls
+
+    return calls
+
+
+remote.register(_cluster_calls)

@@ -10,6 +10,7 @@ import pytest
 from tests.support.filecheck_files import FileCheckFile
 
 FILECHECK_FOLDER = Path(__file__).parent / "filecheck"
+collect_ignore = ["arm"]  # `make test-arm` runs those
 
 
 def _has_upstream():

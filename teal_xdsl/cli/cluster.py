@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Generator
 from contextlib import contextmanager
 
+from teal_xdsl.cli.command import interruptible
+
 
 def add_cluster_options(parser: argparse.ArgumentParser) -> None:
     either = parser.add_mutually_exclusive_group()
@@ -21,7 +23,11 @@ def on_cluster(options: argparse.Namespace) -> Generator[None]:
     if not wants_cluster(options):
         yield
         return
-    from teal_xdsl.distributed.starting import connection, local_cluster, showing_progress
+    with interruptible():
+        from teal_xdsl.distributed.cluster import dask_module
+        from teal_xdsl.distributed.starting import connection, local_cluster, showing_progress
+
+        dask_module()
 
     client = local_cluster(options.workers) if options.scheduler is None else connection(options.scheduler)
     with client, showing_progress():

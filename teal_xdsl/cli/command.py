@@ -15,6 +15,7 @@ from teal_xdsl import __version__
 from teal_xdsl.atomic import write_bytes
 from teal_xdsl.decoding import decode
 from teal_xdsl.errors import TealError
+from teal_xdsl.system import require_supported_system
 
 STANDARD_STREAM = "-"
 _HAS_SEVERITY = re.compile(r"[^\n]*\b(error|warning): ")
@@ -46,7 +47,9 @@ def run_command(
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: report("warning", message)  # pyright: ignore
-            action(parser.parse_intermixed_args(arguments))
+            options = parser.parse_intermixed_args(arguments)
+            require_supported_system()
+            action(options)
         sys.stdout.flush()
     except TealError as error:
         report("error", error)
@@ -68,7 +71,10 @@ def run_command(
 
 @contextmanager
 def interruptible() -> Generator[None]:
-    """Let Ctrl-C end the process at once. Python's own handler would wait for a kernel to return."""
+    """Let Ctrl-C end the process at once, where nothing needs cleaning up.
+
+    Python's own handler would wait for a kernel to return, and an import may turn its exception into another.
+    """
     if (
         signal.getsignal(signal.SIGINT) is not signal.default_int_handler
         or current_thread() is not main_thread()

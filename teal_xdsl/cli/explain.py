@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from teal_xdsl.cli.cluster import add_cluster_options, on_cluster
 from teal_xdsl.cli.command import STANDARD_STREAM, interruptible, make_parser, run_command, write_output
-from teal_xdsl.cli.job import Job, add_job_arguments
+from teal_xdsl.cli.job_options import add_job_arguments, job_from
 
 DESCRIPTION = (
     "Print the plan for a program on these operands. Takes the arguments of teal run, and writes no file."
@@ -25,5 +25,5 @@ def main(arguments: Sequence[str]) -> int:
 
 def _explain(options: argparse.Namespace) -> None:
     with on_cluster(options), interruptible():
-        plan = Job.from_options(options).explain()
+        plan = job_from(options).explain()
     write_output(STANDARD_STREAM, plan.rstrip("\n") + "\n")

@@ -1,24 +1,17 @@
-"""A program with its operands, as `teal run`, `explain` and `try` take it from the command line."""
+"""A program with its operands, for `teal run`, `explain` and `try`."""
 
-import argparse
-import os
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from teal_xdsl.atomic import Outputs
-from teal_xdsl.cli.cluster import wants_cluster
-from teal_xdsl.cli.command import read_text
 from teal_xdsl.cli.operands import Program, make_operands
-from teal_xdsl.cli.options import add_program_options, by_name, extensions_of, is_ir, named
 from teal_xdsl.cli.summary import summarize
 from teal_xdsl.compiler import Compilation
-from teal_xdsl.errors import TealError, TealWarning
+from teal_xdsl.errors import TealWarning
 from teal_xdsl.io.files import write_among
 from teal_xdsl.model.extents import Requirement
 from teal_xdsl.model.request import Request
@@ -30,56 +23,11 @@ from teal_xdsl.runtime.tensor import Tensor
 Operands = dict[str, Any]
 
 
-def add_job_arguments(parser: argparse.ArgumentParser, *, writes: bool = True) -> None:
-    parser.add_argument("program", metavar="PROGRAM", help="a .teal or .mlir file, or the program's text")
-    parser.add_argument(
-        "values",
-        nargs="*",
-        type=named("=", "NAME=VALUE, such as A=web.mtx"),
-        metavar="NAME=VALUE",
-        help="an operand: a file, a number, ones or random",
-    )
-    add_program_options(parser)
-    if not writes:
-        return
-    parser.add_argument(
-        "-o",
-        "--output",
-        dest="outputs",
-        action="append",
-        default=[],
-        metavar="[NAME=]FILE",
-        help="write a result instead of its summary; may repeat",
-    )
-
-
 class Job(ABC):
     program: Program
 
     def __init__(self, values: dict[str, str]) -> None:
         self.values = values
-
-    @staticmethod
-    def from_options(options: argparse.Namespace) -> "Job":
-        source, filename = _program_text(options.program)
-        request = Request(
-            source,
-            filename,
-            formats=by_name(options.formats, "-f"),
-            schedule=options.schedule,
-            backend=options.backend,
-            extensions=extensions_of(options),
-        )
-        values = by_name(options.values, "a value")
-        if wants_cluster(options):
-            if is_ir(source, filename):
-                raise TealError(
-                    f"{filename}: error: only a .teal program can run on a cluster, and this is IR"
-                )
-            return import_module("teal_xdsl.cli.cluster_job").ClusterJob(request, values)
-        if is_ir(source, filename):
-            return _IRJob(replace(request, name="", is_ir=True), values)
-        return SourceJob(request, values)
 
     @property
     def result_names(self) -> tuple[str, ...]:
@@ -132,7 +80,7 @@ class SourceJob(Job):
         return call if len(self.result_names) > 1 else lambda: [call()]
 
 
-class _IRJob(Job):
+class IRJob(Job):
     def __init__(self, request: Request, values: dict[str, str]) -> None:
         from teal_xdsl.runtime.fixed import FixedFunction
 
@@ -147,10 +95,3 @@ class _IRJob(Job):
 
     def prepare(self, operands: Operands) -> Callable[[], Sequence[object]]:
         return self.function.prepare(operands)
-
-
-def _program_text(argument: str) -> tuple[str, str]:
-    """Every program has an `=`, so an argument without one is the name of a file, even of a missing one."""
-    if "=" not in argument or os.path.exists(argument):
-        return read_text(argument)
-    return argument, "<program>"

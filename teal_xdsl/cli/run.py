@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 
 from teal_xdsl import tenlab
@@ -16,7 +15,7 @@ from teal_xdsl.cli.command import (
     run_command,
     write_output,
 )
-from teal_xdsl.cli.job import Job, add_job_arguments
+from teal_xdsl.cli.job_options import add_job_arguments, job_from
 from teal_xdsl.cli.options import is_tenlab, refuse_for_tenlab
 from teal_xdsl.errors import TealError
 from teal_xdsl.io.files import check_destination
@@ -47,7 +46,7 @@ def _run(options: argparse.Namespace) -> None:
         refuse_for_tenlab(options, _parser(), allowed=("program", "scheduler", "workers"))
         return _run_tenlab(options)
     with interruptible():
-        job = Job.from_options(options)
+        job = job_from(options)
         destinations = _destinations(options.outputs, job.result_names)
     with on_cluster(options):
         with interruptible():
@@ -63,9 +62,13 @@ def _run(options: argparse.Namespace) -> None:
 
 def _run_tenlab(options: argparse.Namespace) -> None:
     source, filename = read_text(options.program)
-    run = import_module("teal_xdsl.distributed.map_blocks").run if wants_cluster(options) else tenlab.run
     with on_cluster(options), interruptible():
-        run(source, filename)
+        if wants_cluster(options):
+            from teal_xdsl.distributed import map_blocks
+
+            map_blocks.run(source, filename)
+        else:
+            tenlab.run(source, filename)
 
 
 def _destinations(outputs: Sequence[str], results: Sequence[str]) -> list[tuple[str, Path]]:

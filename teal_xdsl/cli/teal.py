@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from keyword import iskeyword
 
-from teal_xdsl.cli.command import make_parser
+from teal_xdsl.cli.command import interruptible, make_parser
 
 COMMANDS = {
     "run": "run a program on files or made-up operands",
@@ -29,4 +29,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = make_parser("teal", f"Tensor algebra on dense and sparse files.\n\ncommands:{listing}", EXAMPLES)
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="followed by its own arguments")
     command = parser.parse_args(arguments[:1]).command
-    return import_module(f"teal_xdsl.cli.{command}{'_' * iskeyword(command)}").main(arguments[1:])
+    with interruptible():
+        module = import_module(f"teal_xdsl.cli.{command}{'_' * iskeyword(command)}")
+    return module.main(arguments[1:])

@@ -6,7 +6,14 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from teal_xdsl.cli.command import STANDARD_STREAM, make_parser, read_text, run_command, write_output
+from teal_xdsl.cli.command import (
+    STANDARD_STREAM,
+    interruptible,
+    make_parser,
+    read_text,
+    run_command,
+    write_output,
+)
 from teal_xdsl.cli.options import add_extension_options, extensions_of
 from teal_xdsl.errors import TealError
 
@@ -43,9 +50,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _optimize(options: argparse.Namespace) -> None:
-    from teal_xdsl.ir.text import parse_module, print_module
-    from teal_xdsl.passes.extended import Pipeline
-    from teal_xdsl.passes.runner import apply_pass, list_passes, parse_passes
+    with interruptible():
+        from teal_xdsl.ir.text import parse_module, print_module
+        from teal_xdsl.passes.extended import Pipeline
+        from teal_xdsl.passes.runner import apply_pass, list_passes, parse_passes
 
     pipeline = Pipeline(extensions_of(options))
     plugins = pipeline.plugins

@@ -8,7 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from teal_xdsl.backend.c_names import function_name, is_identifier
-from teal_xdsl.cli.command import STANDARD_STREAM, make_parser, read_text, run_command, write_output
+from teal_xdsl.cli.command import (
+    STANDARD_STREAM,
+    interruptible,
+    make_parser,
+    read_text,
+    run_command,
+    write_output,
+)
 from teal_xdsl.cli.options import (
     add_program_options,
     by_name,
@@ -44,7 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--layout", choices=("strided", "blocked"), default="strided", help="of dense tensors in memory")
     add("--index-width", type=int, choices=(32, 64), default=32, help="bits of a sparse tensor's indices")
     add("--threads", action="store_true", help="use every core; link with -pthread")
-    add("--cpu", default="native", help="LLVM's name for the processor, such as x86-64-v3; default: this one")
+    add("--cpu", default="native", help="the processor, such as x86-64-v3 or neoverse-v1; default: this one")
     return parser
 
 
@@ -82,7 +89,9 @@ def _compile(options: argparse.Namespace) -> None:
         raise TealError("an object file is not for a terminal; name a file with -o")
     if STANDARD_STREAM not in (options.input, output) and _is_same_file(options.input, output):
         raise TealError(f"{output}: the output would overwrite the program")
-    write_output(output, _emit(request, options.emit))
+    with interruptible():
+        content = _emit(request, options.emit)
+    write_output(output, content)
 
 
 def _is_same_file(existing: str, other: str) -> bool:

@@ -8,7 +8,7 @@ from copy import copy
 
 from teal_xdsl.cli.command import STANDARD_STREAM, interruptible, make_parser, run_command, write_output
 from teal_xdsl.cli.comparison import compare
-from teal_xdsl.cli.job import Job, add_job_arguments
+from teal_xdsl.cli.job_options import add_job_arguments, job_from
 from teal_xdsl.compiler import Compilation, compiling, pipeline_for
 from teal_xdsl.errors import TealError
 
@@ -46,7 +46,7 @@ def main(arguments: Sequence[str]) -> int:
 def _try(options: argparse.Namespace) -> None:
     placement, without = options.placements[-1], copy(options)
     without.placements = options.placements[:-1]
-    jobs = Job.from_options(without), Job.from_options(options)
+    jobs = job_from(without), job_from(options)
     if jobs[0].result_names != jobs[1].result_names:
         raise TealError(f"{placement.passes} changes which results there are, so they cannot be compared")
     operands = jobs[0].operands()

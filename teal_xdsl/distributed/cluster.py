@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property, partial
@@ -16,6 +17,10 @@ T = TypeVar("T")
 Future = Any
 
 _SECONDS_FOR_A_WORKER = 30
+_PARTS_LOST = (
+    "the parts of a sharded tensor are gone, since the cluster was restarted or their tasks were cancelled; "
+    "shard or read it again"
+)
 on_submit = ContextVar[Callable[[Future], None] | None]("on_submit", default=None)
 """Told of every task, for a progress bar."""
 
@@ -65,6 +70,10 @@ class Cluster:
             self._homes[parts] = [workers[part * len(workers) // parts] for part in range(parts)]
         return self._homes[parts]
 
+    def require_alive(self, parts: Sequence[Future]) -> None:
+        if any(part.cancelled() for part in parts):
+            raise TealError(_PARTS_LOST)
+
     def follow(self, parts: Sequence[Future]) -> None:
         """Put work where these parts are, unless an earlier tensor has decided that."""
         if len(parts) in self._homes:
@@ -77,9 +86,10 @@ class Cluster:
 
     def submit(self, name: str, home: str, task: Callable[..., object], *inputs: object) -> Future:
         """The home is a preference, so that another worker takes over if that one dies."""
-        future = self.client.submit(
-            _perform, task, *inputs, key=f"{name}-{uuid4().hex}", workers=[home], allow_other_workers=True
-        )
+        with _surviving():
+            future = self.client.submit(
+                _perform, task, *inputs, key=f"{name}-{uuid4().hex}", workers=[home], allow_other_workers=True
+            )
         if watcher := on_submit.get():
             watcher(future)
         return future
@@ -99,7 +109,8 @@ class Cluster:
 
     def finish(self, futures: Sequence[Future]) -> None:
         """Wait for them, and raise what a task raised."""
-        dask_module().wait(list(futures))
+        with _surviving():
+            dask_module().wait(list(futures))
         self.fetch([future for future in futures if future.status == "error"])
 
 
@@ -107,6 +118,8 @@ class Cluster:
 def _surviving() -> Generator[None]:
     try:
         yield
+    except CancelledError:
+        raise TealError(_PARTS_LOST) from None
     except dask_module().KilledWorker as error:
         raise TealError(
             f"the task {error.task} ended every worker that tried it; "

@@ -9,17 +9,16 @@ from typing import Any, NoReturn, SupportsIndex
 import numpy as np
 
 from teal_xdsl.distributed.cluster import Cluster
+from teal_xdsl.distributed.dask_arrays import spread_chunks
 from teal_xdsl.distributed.pieces import Box, Listing, Sample, as_piece, balanced_cuts, sample
-from teal_xdsl.distributed.spread import Spread, as_type, boxes_of, recut, send, whole
+from teal_xdsl.distributed.spread import Spread, as_type, recut, send, whole
 from teal_xdsl.errors import TealError
 from teal_xdsl.model.dtypes import Scalar
-from teal_xdsl.model.formats import Format
-from teal_xdsl.model.sharding import Cuts, Layout, Sharding, Window, even_cuts, tidy_cuts
-from teal_xdsl.model.tensor_type import TensorType
+from teal_xdsl.model.sharding import Cuts, Layout, Sharding, Window, even_cuts
 from teal_xdsl.runtime.numbers import as_dtype, as_number, describe
 from teal_xdsl.runtime.remote import Remote, is_dask_array
 from teal_xdsl.runtime.storage import Storage
-from teal_xdsl.runtime.tensor import Tensor, storage_of, tensor
+from teal_xdsl.runtime.tensor import Tensor, storage_of
 
 MAX_PARTS = 2**16
 
@@ -94,7 +93,9 @@ def spread_of(sharded: Sharded) -> Spread:
 
 
 def cluster_of(sharded: Sharded) -> Cluster:
-    return Cluster(sharded._client)  # pyright: ignore[reportPrivateUsage]
+    cluster = Cluster(sharded._client)  # pyright: ignore[reportPrivateUsage]
+    cluster.require_alive(spread_of(sharded).parts)
+    return cluster
 
 
 def layout_of(sharded: Sharded) -> Layout:
@@ -154,20 +155,8 @@ def gather(value: Any) -> Any:
 
 
 def from_dask_array(cluster: Cluster, array: Any) -> Sharded:
-    """Along the axis with the most chunks, which become its parts."""
-    if not all(isinstance(extent, int) for extent in array.shape):
-        raise TealError("the Dask array has chunks of unknown size; call its compute_chunk_sizes() first")
-    axis = check_axis(max(range(array.ndim), key=array.numblocks.__getitem__, default=0), array.ndim)
-    type = TensorType(as_dtype(array.dtype), Format.dense(array.ndim))
-    cuts = tidy_cuts(np.cumsum(array.chunks[axis]).tolist(), array.shape[axis])
-    chunks = [tuple(np.diff(cuts).tolist()) if n == axis else -1 for n in range(array.ndim)]
-    blocks = cluster.client.compute(array.rechunk(tuple(chunks)).to_delayed().ravel().tolist())
-    convert = partial(tensor, dtype=type.dtype.numpy)
-    homes = cluster.homes(len(blocks))
-    parts = [
-        cluster.submit("convert", home, convert, block) for home, block in zip(homes, blocks, strict=True)
-    ]
-    return Sharded(cluster, Spread(type, array.shape, boxes_of([Window.between(axis, cuts)]), parts))
+    check_axis(0, array.ndim)
+    return Sharded(cluster, spread_chunks(cluster, array))
 
 
 def count_parts(cluster: Cluster, parts: SupportsIndex | None) -> int:

@@ -29,7 +29,6 @@ from teal_xdsl.runtime.storage import Storage, index_bits
 if TYPE_CHECKING:
     from teal_xdsl.language import CheckedProgram
     from teal_xdsl.runtime.narrowing import Narrowing
-    from teal_xdsl.runtime.shortcuts import Shortcut
 
 Outputs = Sequence[Array | None]
 """The caller's array for each result, or nothing at all."""
@@ -155,6 +154,18 @@ class Call:
             return result.allocate()
         view = result.within(output)
         return result.allocate() if view is None else view
+
+
+@dataclass(slots=True)
+class Shortcut:
+    """All that `shortcuts` needs to repeat a call."""
+
+    routine: Routine
+    results: Sequence[Result]
+    plain_result: Result | None
+    """The only result, if it is an array just as it was allocated."""
+    operand_types: object
+    """Their ids are in the key."""
 
 
 class Dispatcher:

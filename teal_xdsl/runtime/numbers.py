@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 from teal_xdsl.errors import TealError
 from teal_xdsl.model.dtypes import DTYPES, DType, Scalar
 from teal_xdsl.model.extents import MAX_EXTENT
+from teal_xdsl.runtime.dask_arrays import computed
 from teal_xdsl.runtime.memory import Array, require_dense
 
 MAX_ORDER = 32
@@ -39,6 +40,7 @@ def as_dtype(dtype: DTypeLike) -> DType:
 
 def as_array(data: object) -> Array:
     """An array of one of TEAL's dtypes in this machine's byte order: the data itself, if it is one."""
+    data = computed(data)
     masked: Any = sys.modules.get("numpy.ma")
     if masked and masked.is_masked(data):
         raise TealError("the array has masked entries; give them a value with its method `filled`")

@@ -1,9 +1,26 @@
 """Recognizes the operands that lie on a cluster, without importing Dask or `teal_xdsl.distributed`."""
 
 import sys
-from collections.abc import Mapping
-from importlib import import_module
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from teal_xdsl.runtime.dispatch import Dispatcher
+
+
+class ClusterCalls(Protocol):
+    def run(self, program: "Dispatcher", out: object, operands: Mapping[str, object]) -> Any: ...
+
+    def explain(self, program: "Dispatcher", out: object, operands: Mapping[str, object]) -> str: ...
+
+
+_load_cluster_calls: Callable[[], ClusterCalls]
+
+
+def register(load: Callable[[], ClusterCalls]) -> None:
+    """Say what makes calls on a cluster. `load` runs only when there is such a call."""
+    global _load_cluster_calls
+    _load_cluster_calls = load
 
 
 class Remote:
@@ -15,8 +32,8 @@ def is_dask_array(value: object) -> bool:
     return isinstance(value, getattr(arrays, "Array", ()))
 
 
-def cluster_calls(operands: Mapping[str, object]) -> Any:
-    """The module that makes this call on a cluster, or None if it is a local one."""
+def cluster_calls(operands: Mapping[str, object]) -> ClusterCalls | None:
+    """What makes this call on a cluster, or None if it is a local one."""
     dask: Any = sys.modules.get("distributed")
     if dask is None:
         return None
@@ -24,7 +41,7 @@ def cluster_calls(operands: Mapping[str, object]) -> Any:
     if any(isinstance(value, Remote) for value in values) or (
         any(map(is_dask_array, values)) and _has_client(dask)
     ):
-        return import_module("teal_xdsl.distributed.calls")
+        return _load_cluster_calls()
     return None
 
 

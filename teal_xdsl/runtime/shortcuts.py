@@ -6,16 +6,15 @@ Anything unusual is left to the general path, which alone converts operands and 
 """
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.runtime.dispatch import MAX_CALLS, Dispatcher, Outputs
+from teal_xdsl.runtime.dispatch import MAX_CALLS, Dispatcher, Outputs, Shortcut
 from teal_xdsl.runtime.index_check import is_canonical
 from teal_xdsl.runtime.memory import Array, address_of
-from teal_xdsl.runtime.routine import Result, Routine
+from teal_xdsl.runtime.routine import Result
 from teal_xdsl.runtime.scipy_matrices import is_scipy
 from teal_xdsl.runtime.storage import Storage, index_vector
 from teal_xdsl.runtime.tensor import Tensor, storage_of, wrap_result
@@ -26,16 +25,6 @@ _Indices = tuple[Array, Array, int]
 _SCALARS: dict[type, Any] = {bool: np.bool_, int: np.int64, float: np.float64, complex: np.complex128}
 _compressed_axes: dict[type, int] = {}
 """For SciPy's CSR and CSC classes, as calls bring them."""
-
-
-@dataclass(slots=True)
-class Shortcut:
-    routine: Routine
-    results: Sequence[Result]
-    plain_result: Result | None
-    """The only result, if it is an array just as it was allocated."""
-    operand_types: object
-    """Their ids are in the key."""
 
 
 def take_shortcut(program: Dispatcher, out: Any, operands: Mapping[str, Any]) -> Any:

@@ -11,6 +11,7 @@ from teal_xdsl.model.dtypes import DType, Scalar
 from teal_xdsl.model.formats import Format, parse_format
 from teal_xdsl.model.tensor_type import TensorType
 from teal_xdsl.runtime.conversion import convert
+from teal_xdsl.runtime.dask_arrays import computed
 from teal_xdsl.runtime.entries import has_overhang, pack, to_dense, unpack
 from teal_xdsl.runtime.foreign import from_pydata, from_torch, is_pydata, is_torch
 from teal_xdsl.runtime.memory import Array
@@ -141,6 +142,7 @@ def storage_of(data: object, wanted: Format | None = None) -> Storage:
         return data._storage  # pyright: ignore[reportPrivateUsage]
     if isinstance(data, Storage):
         return data
+    data = computed(data)
     if is_scipy(data):
         return from_scipy(data, wanted)
     if is_torch(data):
@@ -170,6 +172,7 @@ def tensor(
     Without a format, it keeps that of the data. From dense data, a sparse format stores the entries that
     differ from `fill`; from sparse data, `fill` says what the unstored entries mean.
     """
+    data = computed(data)
     sized: Any = data if is_tensor(data) else as_array(data)
     order = len(as_shape(sized.shape))
     wanted = None if format is None else _as_format(format, order)

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from teal_xdsl.backend import embedded
 from teal_xdsl.backend.target import host_target
 from teal_xdsl.passes.down.link_thread_pool import LinkThreadPool
 from tests.backend.harness import function, lower
@@ -42,12 +43,12 @@ int main() {
 NO_THREADS = 'extern "C" int pthread_create(void *, void *, void *, void *) { return 11; }'
 
 
-def link(folder, backend, source, *modules):
+def link(folder, backend, source, *modules, flags=()):
     objects = [folder / f"{number}.o" for number in range(len(modules))]
     for path, text in zip(objects, modules, strict=True):
         path.write_bytes(backend.make_object(lower(text, LinkThreadPool()), host_target()))
     (folder / "main.cpp").write_text(PRELUDE + source)
-    subprocess.run(["c++", folder / "main.cpp", *objects, "-o", folder / "main"], check=True)
+    subprocess.run(["c++", folder / "main.cpp", *objects, *flags, "-o", folder / "main"], check=True)
 
     def run(**variables):
         return subprocess.check_output([folder / "main"], env=variables, text=True, timeout=120).split()
@@ -120,3 +121,10 @@ def test_scalars_follow_the_c_calling_convention(backend, tmp_path):
     }"""
     run = link(tmp_path, backend, source, function(parameters, body) + others)
     assert " ".join(run()) == "1 -2 -300 4 5 6 7 8 109 10 11 0 12 13"
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+def test_the_pool_counts_the_places_of_a_program_that_openmp_has_pinned(tmp_path):
+    source = TWO_KERNELS + 'extern "C" int omp_get_proc_bind(); int binding = omp_get_proc_bind();'
+    run = link(tmp_path, embedded, source, fill("f"), fill("main"), flags=["-fopenmp"])
+    assert run(OMP_PROC_BIND="true")[:3] == [str(len(os.sched_getaffinity(0))), "16", "24"]

@@ -1,5 +1,6 @@
 """Targets, the two code generators, and the loader."""
 
+import ctypes
 import gc
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -134,3 +135,26 @@ def test_threads_can_compile_and_load_at_once():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(square, range(12))) == [value**2 for value in range(12)]
+
+
+def test_compiling_and_loading_give_their_memory_back():
+    libc = ctypes.CDLL(None)
+    if not hasattr(libc, "mallinfo2"):
+        pytest.skip("needs glibc 2.33")
+
+    class Usage(ctypes.Structure):
+        _fields_ = [
+            ("before", ctypes.c_size_t * 7),
+            ("in_use", ctypes.c_size_t),
+            ("after", ctypes.c_size_t * 2),
+        ]
+
+    def in_use_after(rounds):
+        for _ in range(rounds):
+            load_object(embedded.make_object(module, host_target()))
+        gc.collect()
+        return libc.mallinfo2().in_use
+
+    libc.mallinfo2.restype, module = Usage, lower(DOUBLE)
+    before = in_use_after(3)
+    assert in_use_after(20) - before < 20 * 10_000

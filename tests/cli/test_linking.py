@@ -187,3 +187,10 @@ def test_a_refused_call_returns_its_status_and_writes_nothing(program):
         SHOW(statuses, 4); SHOW(named, 4); SHOW(y, 3);"""
     statuses = [*[Status.EXTENTS_DISAGREE] * 2, Status.LAST_STRIDE_NOT_ONE, Status.OUT_OF_MEMORY]
     assert program.run(array("double", "a", A) + body) == [*statuses, *statuses, -7, -7, -7]
+
+
+def test_an_object_for_threads_defines_what_its_header_declares_even_if_it_is_serial():
+    program = Program("embedded", "cc")
+    program.add("twice", "s = 2 * a", "--threads")
+    body = 'teal_set_num_threads(3); printf("%d", teal_get_num_threads());'
+    assert program.run(body, link=["-pthread"]) == [3]

@@ -10,7 +10,7 @@ import pytest
 import scipy.sparse as sp
 
 import teal_xdsl as teal
-from teal_xdsl.distributed import gather, shard
+from teal_xdsl.distributed import gather, shard, write
 from teal_xdsl.distributed.cluster import on_submit
 
 pytestmark = pytest.mark.usefixtures("client")
@@ -123,3 +123,20 @@ def test_a_repeated_call_does_not_broadcast_a_large_operand_again(client):
     product = kernel(**operands)
     assert bytes_sent() == before
     np.testing.assert_array_equal(gather(product), 512)
+
+
+def test_a_restart_of_the_cluster_is_named_as_the_cause(client, tmp_path):
+    matrix, vector = shard(A, 2), shard(x, 1)
+    client.restart()
+    uses = [
+        lambda: gather(matrix),
+        lambda: gather(vector),
+        lambda: shard(matrix, 3),
+        lambda: teal.evaluate(SPMV, A=matrix, x=x),
+        lambda: teal.evaluate(SPMV, A=shard(A), x=vector),
+        lambda: write(tmp_path / "A.mtx", matrix),
+    ]
+    for use in uses:
+        with pytest.raises(teal.TealError, match="the cluster was restarted"):
+            use()
+    np.testing.assert_allclose(gather(teal.evaluate(SPMV, A=shard(A), x=x)), A @ x)

@@ -211,3 +211,15 @@ def test_explain_shows_the_schedule():
 @pytest.mark.upstream
 def test_the_upstream_back_end_gives_the_same_answer():
     assert_array_equal(teal.compile(MATVEC, backend="mlir")(A=sp.csr_array(A), x=x), A @ x)
+
+
+@pytest.mark.parametrize(
+    "schedule", ["vectorize(j)", "vectorize(i)", "stage(A, i)", "reorder(j, i); parallelize(i)"]
+)
+def test_explain_refuses_a_schedule_as_the_call_does(schedule):
+    kernel, matrix = teal.compile("C(i,j) = A(i,j) + B(i,j)", schedule=schedule), sp.csr_array(A)
+    with pytest.raises(teal.TealError) as of_call:
+        kernel(A=matrix, B=matrix)
+    with pytest.raises(teal.TealError) as of_explain:
+        kernel.explain(A=matrix, B=matrix)
+    assert str(of_explain.value) == str(of_call.value)
