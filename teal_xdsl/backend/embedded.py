@@ -7,8 +7,9 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 
 from teal_xdsl.backend.binding import using_llvm
+from teal_xdsl.backend.llvm_passes import optimize
 from teal_xdsl.backend.llvm_text import to_llvm_text
-from teal_xdsl.backend.machine import OPTIMIZATION_LEVEL, target_machine
+from teal_xdsl.backend.machine import target_machine
 from teal_xdsl.backend.target import Target
 from teal_xdsl.errors import TealError
 
@@ -25,15 +26,7 @@ def _optimized(module: ModuleOp, target: Target) -> Generator[Any]:
         except RuntimeError as error:
             raise TealError(f"LLVM rejects this module: {error}") from None
 
-        options = own(llvm.create_pipeline_tuning_options(OPTIMIZATION_LEVEL))
-        options.loop_vectorization = options.loop_interleaving = False
-        options.slp_vectorization = options.loop_unrolling = False
-        builder = own(llvm.create_pass_builder(target_machine(target), options))
-        passes = builder.getModulePassManager()
-        # llvmlite's own `close` finds a `_dispose` that does nothing, and so leaks 80 kB of passes.
-        stack.callback(passes.detach)
-        stack.callback(llvm.NewPassManager._dispose, passes)
-        passes.run(code, builder)
+        optimize(llvm, code, module, target)
         yield code
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from xdsl.dialects import llvm
 from xdsl.dialects.arith import CMPI_COMPARISON_OPERATIONS
 from xdsl.dialects.builtin import IntegerAttr
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.utils.hints import isa
 
 from teal_xdsl.backend.llvm_spelling import literal, spell, symbol
@@ -32,13 +32,14 @@ class Names:
         self._blocks: dict[Block, str] = {}
 
     def __call__(self, value: SSAValue) -> str:
-        if value not in self._values:
-            constant = _CONSTANTS.get(value.owner.name) if isinstance(value.owner, Operation) else None
-            self._values[value] = constant(value.owner) if constant else f"%v{len(self._values)}"
-        return self._values[value]
+        name = self._values.get(value)
+        if name is None:
+            constant = _CONSTANTS.get(value.op.name) if type(value) is OpResult else None
+            name = self._values[value] = constant(value.owner) if constant else f"%v{len(self._values)}"
+        return name
 
     def typed(self, *values: SSAValue) -> str:
-        return ", ".join(f"{spell(value.type)} {self(value)}" for value in values)
+        return ", ".join([f"{spell(value.type)} {self(value)}" for value in values])
 
     def label(self, block: Block) -> str:
         return self._blocks.setdefault(block, f"b{len(self._blocks)}")
@@ -46,13 +47,13 @@ class Names:
 
 def _number(op: Operation, name: str) -> int:
     value = op.properties.get(name)
-    return value.value.data if isinstance(value, IntegerAttr) else 0
+    return value.value.data if value is not None and isinstance(value, IntegerAttr) else 0
 
 
 def _opcode(op: Operation, opcode: str | None = None) -> str:
     """The instruction's name and flags."""
     fast_math, overflow = op.properties.get("fastmathFlags"), _number(op, "overflowFlags")
-    flags = sorted(flag.value for flag in fast_math.data) if isinstance(fast_math, llvm.FastMathAttr) else []
+    flags = sorted(flag.value for flag in fast_math.data) if type(fast_math) is llvm.FastMathAttr else []
     flags += [flag for bit, flag in ((2, "nuw"), (1, "nsw")) if overflow & bit]
     return " ".join([opcode or op.name.removeprefix("llvm."), *flags])
 

@@ -2,6 +2,7 @@
 
 import re
 import struct
+from functools import lru_cache
 
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import (
@@ -33,6 +34,7 @@ def symbol(name: str) -> str:
     return "@" + (name if _PLAIN_NAME.fullmatch(name) else quoted(name))
 
 
+@lru_cache
 def spell(type: Attribute) -> str:
     if type.name in _SIMPLE_TYPES:
         return _SIMPLE_TYPES[type.name]

@@ -18,7 +18,7 @@ from teal_xdsl.backend.machine import data_layout
 from teal_xdsl.backend.target import Target
 from teal_xdsl.ir.unsupported import unsupported
 
-_PASSED_THROUGH = ("nobuiltin", "noinline", "optnone", "returns_twice")
+_PASSED_THROUGH = ("alwaysinline", "nobuiltin", "noinline", "optnone", "returns_twice")
 
 Incoming = dict[Block, list[tuple[str, Sequence[SSAValue]]]]
 """For each block, the labels that branch to it, and with which arguments."""
@@ -32,7 +32,7 @@ def _edges(op: Operation) -> list[tuple[Block, Sequence[SSAValue]]]:
 
 def _is_forked(op: Operation) -> bool:
     """A phi node tells its edges apart by their blocks, so a second edge to one block needs a detour."""
-    return isinstance(op, llvm.CondBrOp) and op.then_block is op.else_block
+    return type(op) is llvm.CondBrOp and op.then_block is op.else_block
 
 
 def _block_lines(block: Block, incoming: Incoming, names: Names) -> Iterator[str]:
@@ -56,6 +56,13 @@ def _parameter_attributes(attributes: ArrayAttr[DictionaryAttr] | None, position
     return words + ([f"byval({spell(found['llvm.byval'])})"] if "llvm.byval" in found else [])
 
 
+def hints_of(function: llvm.FuncOp) -> list[str]:
+    passthrough = function.passthrough or function.attributes.get("passthrough")
+    return [
+        word for word in _PASSED_THROUGH if isa(passthrough, ArrayAttr) and StringAttr(word) in passthrough
+    ]
+
+
 def _header(function: llvm.FuncOp, names: Names) -> str:
     signature, entry = function.function_type, function.body.blocks.first
     parameters = [
@@ -64,7 +71,6 @@ def _header(function: llvm.FuncOp, names: Names) -> str:
         for position, type in enumerate(signature.inputs)
     ] + ["..."] * signature.is_variadic
     linkage = function.linkage.linkage.data
-    passthrough = function.passthrough or function.attributes.get("passthrough")
     return " ".join(
         [
             "define" if entry else "declare",
@@ -72,11 +78,7 @@ def _header(function: llvm.FuncOp, names: Names) -> str:
             *_parameter_attributes(function.res_attrs, 0),
             spell(signature.output),
             f"{symbol(function.sym_name.data)}({', '.join(parameters)})",
-            *(
-                word
-                for word in _PASSED_THROUGH
-                if isa(passthrough, ArrayAttr) and StringAttr(word) in passthrough
-            ),
+            *hints_of(function),
         ]
     )
 

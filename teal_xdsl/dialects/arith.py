@@ -118,6 +118,7 @@ __all__ = [
 
 _INTEGERS = container_of(IntegerType)
 _STRICT = FastMathFlagsAttr("none")
+_PREDICATE_NUMBERS = [IntegerAttr(number, i64) for number in range(len(arith.CMPF_COMPARISON_OPERATIONS))]
 
 
 def shaped_like(model: Attribute, element: Attribute) -> Attribute:
@@ -136,7 +137,7 @@ class _Comparison(IRDLOperation, ABC):
         super().__init__(
             operands=[lhs, rhs],
             result_types=[shaped_like(lhs.type, i1)],
-            properties={"predicate": IntegerAttr(self.PREDICATES.index(predicate), i64)},
+            properties={"predicate": _PREDICATE_NUMBERS[self.PREDICATES.index(predicate)]},
         )
 
     def verify_(self) -> None:

@@ -48,10 +48,12 @@ def memory_type(dtype: DType) -> Attribute:
     return builtin.i8 if dtype is DType.BOOL else register_type(dtype)
 
 
+@cache
 def array_type(element: Attribute, rank: int = 1) -> builtin.MemRefType:
     return builtin.MemRefType(element, [DYNAMIC_INDEX] * rank)
 
 
+@cache
 def dtype_of(type: Attribute) -> DType:
     """Of a scalar, or of a tensor's entries."""
     element = type.element_type if isa(type, builtin.TensorType) else type

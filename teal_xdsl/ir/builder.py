@@ -9,17 +9,13 @@ It folds integer constants as it goes, since every op that is never made saves t
 import operator
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from xdsl.builder import Builder as Inserter
 from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import (
-    AnyFloat,
-    DenseIntOrFPElementsAttr,
-    FloatAttr,
     IndexType,
     IntegerAttr,
-    IntegerType,
     MemRefType,
     VectorType,
     i1,
@@ -28,9 +24,10 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint, Rewriter
-from xdsl.utils.hints import isa
 
 from teal_xdsl.dialects import arith, memref, vector
+from teal_xdsl.ir import attributes
+from teal_xdsl.ir.rewriting import Constants, Matching
 
 INDEX = IndexType()
 Operand = SSAValue | int
@@ -52,18 +49,18 @@ def constant_value(value: Operand) -> int | None:
     """The value of an integer constant; true is 1."""
     if isinstance(value, int):
         return value
-    if isinstance(op := value.owner, arith.ConstantOp) and isinstance(op.value, IntegerAttr):
-        return abs(op.value.value.data) if value.type == i1 else op.value.value.data
+    if type(op := value.owner) is arith.ConstantOp and isinstance(literal := op.value, IntegerAttr):
+        return abs(literal.value.data) if value.type == i1 else literal.value.data
     return None
 
 
 def element_type(type: Attribute) -> Attribute:
-    return type.element_type if isa(type, VectorType) or isa(type, MemRefType) else type
+    return cast(MemRefType, type).element_type if type.name in ("memref", "vector") else type
 
 
 def enclosing_function(node: Block | Operation) -> func.FuncOp:
     op = node if isinstance(node, Operation) else node.parent_op()
-    while not isinstance(op, func.FuncOp):
+    while type(op) is not func.FuncOp:
         assert op is not None, "the builder works inside a function"
         op = op.parent_op()
     return op
@@ -74,13 +71,19 @@ class Builder:
         """Give it a pattern's rewriter, so that new ops get the location of the matched one."""
         self.inserter = Inserter(place) if isinstance(place, InsertPoint) else place
         self.point = self.inserter.insertion_point
-        self._constants: dict[Block, dict[Attribute, SSAValue]] = {}
+        self._constants: Constants = place.constants if isinstance(place, Matching) else {}
 
     def insert(self, op: OpT) -> OpT:
         return self.inserter.insert(op, self.point)
 
     def value(self, op: Operation) -> SSAValue:
         return self.insert(op).results[0]
+
+    def emit(
+        self, kind: type[Operation], type: Attribute, *operands: SSAValue, **properties: Attribute
+    ) -> SSAValue:
+        """An op of one result. Its own constructor would take twice as long, to sort its arguments."""
+        return self.value(kind.create(operands=operands, result_types=[type], properties=properties))
 
     def erase(self, op: Operation) -> None:
         (self.inserter.erase if isinstance(self.inserter, PatternRewriter) else Rewriter.erase_op)(op)
@@ -110,19 +113,20 @@ class Builder:
 
     def constant(self, value: float, type: Attribute = INDEX) -> SSAValue:
         """A function holds each constant once, at its start."""
-        if isa(type, VectorType) and type.element_type == i128:  # xDSL cannot pack such lanes.
-            return self.value(vector.BroadcastOp(self.constant(value, i128), type))
-        attribute = _constant_attribute(value, type)
+        if type.name == "vector" and element_type(type) == i128:  # xDSL cannot pack such lanes.
+            return self.value(vector.BroadcastOp(self.constant(value, i128), cast(VectorType, type)))
+        attribute = attributes.number(value, type)
         entry = enclosing_function(self.point.block).body.blocks[0]
         if entry not in self._constants:
             self._constants[entry] = _leading_constants(entry)
         known = self._constants[entry]
-        if attribute not in known or known[attribute].owner.parent is None:
-            op = arith.ConstantOp(attribute)
-            known[attribute] = self.inserter.insert(op, InsertPoint.at_start(entry)).result
+        result = known.get(attribute)
+        if result is None or result.owner.parent is None:
+            op = arith.ConstantOp.create(result_types=[type], properties={"value": attribute})
+            result = known[attribute] = self.inserter.insert(op, InsertPoint.at_start(entry)).result
             if type in (INDEX, i1):
-                op.result.name_hint = f"c{value}" if type == INDEX else str(bool(value)).lower()
-        return known[attribute]
+                result.name_hint = f"c{value}" if type == INDEX else str(bool(value)).lower()
+        return result
 
     def operand(self, value: Operand, type: Attribute = INDEX) -> SSAValue:
         return self.constant(value, type) if isinstance(value, int) else value
@@ -147,7 +151,7 @@ class Builder:
             return self.constant(evaluate(first, second), type)
         if unit is not None and (second == unit or (commutes and first == unit)):
             return self.operand(left if second == unit else right)
-        return self.value(kind(*self._pair(left, right)))
+        return self.emit(kind, type, *self._pair(left, right))
 
     def add(self, left: Operand, right: Operand) -> SSAValue:
         return self._binary(arith.AddiOp, operator.add, left, right, unit=0, commutes=True)
@@ -199,7 +203,7 @@ class Builder:
         result: SSAValue | None = None
         for condition in dict.fromkeys(conditions):
             if (known := constant_value(condition)) is None:
-                result = condition if result is None else self.value(kind(result, condition))
+                result = condition if result is None else self.emit(kind, result.type, result, condition)
             elif known != unit:
                 return condition
         return result or self.constant(unit, i1)
@@ -211,21 +215,21 @@ class Builder:
         if_true, if_false = self._pair(if_true, if_false)
         if (known := constant_value(condition)) is not None or if_true is if_false:
             return if_true if known else if_false
-        return self.value(arith.SelectOp(condition, if_true, if_false))
+        return self.emit(arith.SelectOp, if_true.type, condition, if_true, if_false)
 
     def index_cast(self, value: SSAValue, element: Attribute = INDEX) -> SSAValue:
         if element_type(value.type) == element:
             return value
-        return self.value(arith.IndexCastOp(value, arith.shaped_like(value.type, element)))
+        return self.emit(arith.IndexCastOp, arith.shaped_like(value.type, element), value)
 
     # Memory
 
     def load(self, array: SSAValue, *indices: Operand) -> SSAValue:
-        return self.value(memref.LoadOp.get(array, [self.operand(index) for index in indices]))
+        return self.emit(memref.LoadOp, element_type(array.type), array, *map(self.operand, indices))
 
     def store(self, value: Operand, array: SSAValue, *indices: Operand) -> None:
         value = self.operand(value, element_type(array.type))
-        self.insert(memref.StoreOp.get(value, array, [self.operand(index) for index in indices]))
+        self.insert(memref.StoreOp.create(operands=[value, array, *map(self.operand, indices)]))
 
     def load_index(self, array: SSAValue, position: Operand) -> SSAValue:
         return self.index_cast(self.load(array, position))
@@ -235,12 +239,16 @@ class Builder:
         self.store(narrow, array, position)
 
     def length(self, array: SSAValue, dimension: int = 0) -> SSAValue:
-        return self.value(memref.DimOp(array, self.constant(dimension)))
+        return self.emit(memref.DimOp, INDEX, array, self.constant(dimension))
+
+    def cell(self, element: Attribute) -> SSAValue:
+        sizes = attributes.segments(0, 0)
+        return self.emit(memref.AllocaOp, attributes.cell_type(element), operandSegmentSizes=sizes)
 
     def variable(self, initial: Operand, name: str | None = None) -> SSAValue:
         """A cell to `load` and `store` with no indices. LLVM keeps it in a register."""
         initial = self.operand(initial)
-        cell = self.value(memref.AllocaOp.get(initial.type, shape=[]))
+        cell = self.cell(initial.type)
         cell.name_hint = name
         self.store(initial, cell)
         return cell
@@ -291,19 +299,6 @@ class Builder:
 
         with self.inside(op):
             yield go_on_if
-
-
-def _constant_attribute(value: float, type: Attribute) -> IntegerAttr | FloatAttr | DenseIntOrFPElementsAttr:
-    if isa(type, IntegerType | IndexType):
-        number = (int(value) + 2**63) % 2**64 - 2**63
-        return IntegerAttr(number, type, truncate_bits=True)
-    if isa(type, AnyFloat):
-        return FloatAttr(float(value), type)
-    if isa(type, VectorType[AnyFloat]):
-        return DenseIntOrFPElementsAttr.from_list(type, [float(value)])
-    assert isa(type, VectorType[IntegerType | IndexType])
-    lane = IntegerAttr(int(value), type.element_type, truncate_bits=True)
-    return DenseIntOrFPElementsAttr.from_list(type, [lane.value.data])
 
 
 def _leading_constants(entry: Block) -> dict[Attribute, SSAValue]:

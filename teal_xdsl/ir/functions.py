@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 
 from xdsl.dialects import func
+from xdsl.dialects.builtin import ArrayAttr, StringAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.ir.builder import Builder, enclosing_function
+from teal_xdsl.ir.walking import walk
 
 
 def _module_without(user: Operation | Block, name: str) -> Block | None:
@@ -24,16 +26,25 @@ def declare(
         module.add_op(func.FuncOp.external(name, inputs, outputs))
 
 
-def call(build: Builder, name: str, body: Callable[..., SSAValue], *arguments: SSAValue) -> SSAValue:
+def set_inlined(function: Operation, is_inlined: bool) -> None:
+    """Saying so for every function spares LLVM its search for what to inline."""
+    hint = "alwaysinline" if is_inlined else "noinline"
+    function.attributes["passthrough"] = ArrayAttr([StringAttr(hint)])
+
+
+def call(
+    build: Builder, name: str, body: Callable[..., SSAValue], *arguments: SSAValue, is_inlined: bool = True
+) -> SSAValue:
     """Call a private function, built by `body(build, *arguments)`, whose result is like its last argument."""
     result = arguments[-1].type
     if module := _module_without(build.point.block, name):
         function = func.FuncOp(
             name, ([argument.type for argument in arguments], [result]), visibility="private"
         )
+        set_inlined(function, is_inlined)
         module.add_op(function)
         inner = Builder(InsertPoint.at_end(function.body.block))
         inner.insert(func.ReturnOp(body(inner, *function.args)))
-        for op in function.walk():
+        for op in walk(function):
             op.location = enclosing_function(build.point.block).location
     return build.value(func.CallOp(name, arguments, [result]))

@@ -15,25 +15,26 @@ from xdsl.dialects.arith import CMPI_COMPARISON_OPERATIONS
 from xdsl.dialects.builtin import (
     UNKNOWN_LOC,
     DenseArrayBase,
-    DenseIntOrFPElementsAttr,
     IntegerAttr,
-    IntegerType,
     LocationAttr,
     ModuleOp,
     StringAttr,
+    UnitAttr,
     VectorType,
     i1,
     i32,
     i64,
 )
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
-from xdsl.utils.hints import isa
 
 from teal_xdsl.dialects.arith import shaped_like
 from teal_xdsl.dialects.llvm import IN_BOUNDS, ExtractElementOp, GEPOp, PoisonOp, SelectOp
-from teal_xdsl.ir.llvm_types import POINTER, element_of, lanes_of, width_of
+from teal_xdsl.ir.attributes import field_position, integer, number, segments
+from teal_xdsl.ir.llvm_types import POINTER, element_of, width_of
 
 Operand = SSAValue | int
+Edge = tuple[Block, Sequence[SSAValue]]
+"""Where a branch leads, and with which arguments."""
 
 _DYNAMIC_INDEX = DenseArrayBase.from_list(i32, [llvm.GEP_USE_SSA_VAL])
 _GEP_FLAGS = {True: IntegerAttr(IN_BOUNDS, i32), False: IntegerAttr(0, i32)}
@@ -113,13 +114,13 @@ class Builder:
         """An integer, in every lane of a vector type. A value passes through."""
         if not isinstance(value, int):
             return value
-        if (value, type) not in self._constants:
-            if isa(type, VectorType[IntegerType]):
-                literal = DenseIntOrFPElementsAttr.from_list(type, [value] * lanes_of(type))
-            else:
-                literal = IntegerAttr(value, width_of(type))
-            self._constants[value, type] = self.hoist(llvm.ConstantOp(literal, type))
-        return self._constants[value, type]
+        known = self._constants.get((value, type))
+        if known is None:
+            known = self._constants[value, type] = self.literal(number(value, type), type)
+        return known
+
+    def literal(self, value: Attribute, type: Attribute) -> SSAValue:
+        return self.hoist(llvm.ConstantOp.create(result_types=[type], properties={"value": value}))
 
     def poison(self, type: Attribute) -> SSAValue:
         return self.emit(PoisonOp, type)
@@ -128,9 +129,9 @@ class Builder:
         return self.emit(op, lhs.type, lhs, self.constant(rhs, lhs.type), **properties)
 
     def compare(self, lhs: SSAValue, predicate: str, rhs: Operand) -> SSAValue:
-        number = IntegerAttr(CMPI_COMPARISON_OPERATIONS.index(predicate), i64)
+        code = integer(CMPI_COMPARISON_OPERATIONS.index(predicate))
         return self.emit(
-            llvm.ICmpOp, shaped_like(lhs.type, i1), lhs, self.constant(rhs, lhs.type), predicate=number
+            llvm.ICmpOp, shaped_like(lhs.type, i1), lhs, self.constant(rhs, lhs.type), predicate=code
         )
 
     def select(self, condition: SSAValue, if_true: SSAValue, if_false: Operand) -> SSAValue:
@@ -148,7 +149,15 @@ class Builder:
     ) -> SSAValue:
         """The result has the first operand's type, unless `type` is given."""
         operands = [first, *(self.constant(operand, first.type) for operand in others)]
-        return self.add(llvm.CallIntrinsicOp(f"llvm.{name}", operands, [type or first.type])).results[0]
+        return self.call_intrinsic(name, type or first.type, operands)
+
+    def call_intrinsic(
+        self, name: str, type: Attribute, operands: Sequence[SSAValue], **flags: Attribute
+    ) -> SSAValue:
+        sizes = {"op_bundle_sizes": segments(), "operandSegmentSizes": segments(len(operands), 0)}
+        return self.emit(
+            llvm.CallIntrinsicOp, type, *operands, intrin=StringAttr(f"llvm.{name}"), **sizes, **flags
+        )
 
     def call(self, name: str, *arguments: SSAValue) -> None:
         self.module.declare(name, [argument.type for argument in arguments])
@@ -164,15 +173,14 @@ class Builder:
     def struct(self, fields: Sequence[SSAValue]) -> SSAValue:
         struct = self.poison(llvm.LLVMStructType.from_type_list([field.type for field in fields]))
         for position, field in enumerate(fields):
-            at = DenseArrayBase.from_list(i64, [position])
-            struct = self.emit(llvm.InsertValueOp, struct.type, struct, field, position=at)
+            struct = self.emit(
+                llvm.InsertValueOp, struct.type, struct, field, position=field_position(position)
+            )
         return struct
 
     def field(self, struct: SSAValue, position: int) -> SSAValue:
         type = SSAValue.get(struct, type=llvm.LLVMStructType).type.types.data[position]
-        return self.emit(
-            llvm.ExtractValueOp, type, struct, position=DenseArrayBase.from_list(i64, [position])
-        )
+        return self.emit(llvm.ExtractValueOp, type, struct, position=field_position(position))
 
     def fields(self, struct: SSAValue) -> list[SSAValue]:
         count = len(SSAValue.get(struct, type=llvm.LLVMStructType).type.types)
@@ -194,7 +202,12 @@ class Builder:
 
     def stack_slot(self, type: Attribute, count: int = 1, alignment: int = 8) -> SSAValue:
         """LLVM keeps a slot in registers only if the entry block allocates it."""
-        return self.hoist(llvm.AllocaOp(self.constant(count), type, alignment))
+        properties = {"alignment": integer(alignment), "elem_type": type}
+        return self.hoist(
+            llvm.AllocaOp.create(
+                operands=[self.constant(count)], result_types=[POINTER], properties=properties
+            )
+        )
 
     def address_of(self, symbol: str) -> SSAValue:
         return self.add(llvm.AddressOfOp(symbol, POINTER)).results[0]
@@ -214,12 +227,15 @@ class Builder:
         return self.emit(GEPOp, shaped_like(count.type, POINTER), pointer, count, **properties)
 
     def load(self, type: Attribute, address: SSAValue, alignment: int = 8) -> SSAValue:
-        return self.emit(llvm.LoadOp, type, address, alignment=IntegerAttr(alignment, i64))
+        return self.emit(llvm.LoadOp, type, address, alignment=integer(alignment))
 
     def store(
         self, value: SSAValue, address: SSAValue, alignment: int = 8, *, nontemporal: bool = False
     ) -> None:
-        self.add(llvm.StoreOp(value, address, alignment, nontemporal=nontemporal))
+        properties: dict[str, Attribute] = {"ordering": integer(0), "alignment": integer(alignment)}
+        if nontemporal:
+            properties["nontemporal"] = UnitAttr()
+        self.add(llvm.StoreOp.create(operands=[value, address], properties=properties))
 
     # Control flow
 
@@ -234,7 +250,16 @@ class Builder:
 
     def jump(self, target: Block, *arguments: SSAValue) -> None:
         if self.is_open:
-            self.add(llvm.BrOp(target, *arguments))
+            self.add(llvm.BrOp.create(operands=arguments, successors=[target]))
+
+    def branch(self, condition: SSAValue, then: Edge, otherwise: Edge) -> None:
+        self.add(
+            llvm.CondBrOp.create(
+                operands=[condition, *then[1], *otherwise[1]],
+                successors=[then[0], otherwise[0]],
+                properties={"operandSegmentSizes": segments(1, len(then[1]), len(otherwise[1]))},
+            )
+        )
 
     def _enter(self, block: Block) -> None:
         self.function.body.add_block(block)
@@ -243,7 +268,7 @@ class Builder:
     @contextmanager
     def when(self, condition: SSAValue) -> Generator[None]:
         then, after = Block(), Block()
-        self.add(llvm.CondBrOp(condition, then, [], after, []))
+        self.branch(condition, (then, []), (after, []))
         self._enter(then)
         yield
         self.jump(after)

@@ -1,6 +1,7 @@
 """How the types of plain MLIR are represented in the llvm dialect."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from xdsl.dialects.builtin import (
     ComplexType,
@@ -19,6 +20,7 @@ from teal_xdsl.errors import TealError
 POINTER = LLVMPointerType()
 
 
+@cache
 def llvm_type(type: Attribute) -> Attribute:
     """The type of a value that is not a memref."""
     if isinstance(type, IndexType):
@@ -36,7 +38,7 @@ def flat_types(types: Iterable[Attribute]) -> list[Attribute]:
     """The types of these values, where a memref counts as the fields of its descriptor."""
     flat: list[Attribute] = []
     for type in types:
-        if isa(type, MemRefType):
+        if isinstance(type, MemRefType):
             flat += [POINTER, POINTER, *[i64] * (1 + 2 * type.get_num_dims())]
         else:
             flat.append(llvm_type(type))
@@ -56,6 +58,7 @@ def lanes_of(type: Attribute) -> int:
     return type.element_count() if isa(type, VectorType) else 1
 
 
+@cache
 def width_of(type: Attribute) -> int:
     """The bits in a scalar, or in each lane or part of a vector or a complex number."""
     scalar = type.element_type if isa(type, ComplexType) else element_of(type)

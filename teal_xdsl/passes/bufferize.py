@@ -17,7 +17,7 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from teal_xdsl.dialects import loop, memref, sparse_tensor, teal
+from teal_xdsl.dialects import loop, sparse_tensor, teal
 from teal_xdsl.dialects.types import memory_type, tensor_type_of
 from teal_xdsl.ir.analysis import erase_unused, expect_lowered, find, is_top_level
 from teal_xdsl.ir.builder import Builder
@@ -169,7 +169,7 @@ class _TensorsToMemory(ByType):
 def _new_memory(build: Builder, tensor: SSAValue, dtype: DType, extents: list[SSAValue]) -> SSAValue:
     element = memory_type(dtype)
     if not extents:
-        array = build.value(memref.AllocaOp.get(element, shape=[]))
+        array = build.cell(element)
     elif is_top_level(tensor):
         array = entries.allocate(build, element, *extents)
     else:

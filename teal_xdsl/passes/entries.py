@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from functools import cache
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, StridedLayoutAttr, f64, i64
@@ -108,6 +109,7 @@ def per_worker(
     )
 
 
+@cache
 def strided_type(element: Attribute, rank: int, unit_stride: bool = True) -> MemRefType:
     """With any offset and strides; `unit_stride` fixes the last stride at 1."""
     strides = [*[None] * (rank - 1), 1 if unit_stride else None][:rank]

@@ -12,7 +12,7 @@ _PAGE, _MADV_HUGEPAGE = 2**12, 14
 
 
 def ask_for_huge_pages(build: Builder, address: SSAValue, size: SSAValue) -> None:
-    call(build, "advise_huge_pages", _advise, address, size)
+    call(build, "advise_huge_pages", _advise, address, size, is_inlined=False)
 
 
 def _advise(build: Builder, address: SSAValue, size: SSAValue) -> SSAValue:

@@ -7,7 +7,7 @@ comes first. The nest returns a status, and then the arrays of a sparse result.
 from collections.abc import Mapping, Sequence
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ArrayAttr, MemRefType, StringAttr, TensorType, i32
+from xdsl.dialects.builtin import MemRefType, TensorType, i32
 from xdsl.ir import Attribute, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.utils.hints import isa
@@ -16,6 +16,7 @@ from teal_xdsl.dialects import memref
 from teal_xdsl.dialects.sparse_tensor import array_types
 from teal_xdsl.dialects.types import dtype_of, memory_type, register_type, tensor_type_of
 from teal_xdsl.ir.builder import INDEX, Builder
+from teal_xdsl.ir.functions import set_inlined
 from teal_xdsl.model.signature import Status
 from teal_xdsl.passes import entries
 from teal_xdsl.passes.convention import NEST, CallingConvention, Memory
@@ -86,4 +87,4 @@ class NestConvention(CallingConvention):
     def leave(self) -> None:
         self.drop_old_arguments()
         del self.function.attributes[NEST]
-        self.function.attributes["passthrough"] = ArrayAttr([StringAttr("noinline")])
+        set_inlined(self.function, False)

@@ -20,7 +20,7 @@ from itertools import islice
 from xdsl.context import Context
 from xdsl.dialects import arith, scf
 from xdsl.dialects.affine import ParallelOp
-from xdsl.dialects.builtin import IndexType, IntegerAttr, ModuleOp
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
@@ -37,6 +37,8 @@ from xdsl.pattern_rewriter import PatternRewriter
 
 from teal_xdsl.dialects import affine, memref
 from teal_xdsl.dialects.arith import CmpiOp
+from teal_xdsl.ir.attributes import number
+from teal_xdsl.ir.builder import INDEX
 from teal_xdsl.ir.rewriting import ByType, Patterns, apply_patterns
 from teal_xdsl.ir.unsupported import unsupported
 
@@ -63,7 +65,7 @@ class _Evaluator:
         return self.rewriter.insert(op).results[0]
 
     def constant(self, value: int) -> SSAValue:
-        return self.emit(arith.ConstantOp(IntegerAttr(value, IndexType())))
+        return self.emit(arith.ConstantOp(number(value, INDEX)))
 
     def __call__(self, expression: AffineExpr) -> SSAValue:
         match expression:

@@ -4,8 +4,7 @@
 
 becomes
 
-    %packed = builtin.unrealized_conversion_cast %a, %n : memref<?xf64>, index to !llvm.struct<(...)>
-    llvm.store %packed, %context
+    %context = builtin.unrealized_conversion_cast %a, %n : memref<?xf64>, index to !llvm.ptr
     llvm.call @teal_parallel_run(@teal.f.task0, %context, %tasks)
 
 and a function `@teal.f.task0(%context, %task)` that unpacks `%a` and `%n` and runs the body. The casts leave
@@ -20,15 +19,19 @@ from xdsl.dialects import arith, func, llvm, scf
 from xdsl.dialects.builtin import IndexType, IntegerAttr, ModuleOp, UnrealizedConversionCastOp, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
-from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
+from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects.arith import IndexCastOp
+from teal_xdsl.ir.analysis import enclosing
+from teal_xdsl.ir.functions import set_inlined
 from teal_xdsl.ir.llvm_builder import ModuleBuilder
-from teal_xdsl.ir.llvm_types import POINTER, packed_type
-from teal_xdsl.ir.rewriting import apply_patterns
+from teal_xdsl.ir.llvm_types import POINTER
+from teal_xdsl.ir.rewriting import ByType, apply_patterns
+from teal_xdsl.ir.walking import walk
 
-_ALIGNMENT = 8
+Use = tuple[Operation, int]
+"""An op, and the number of one of its operands."""
 
 
 def _is_constant(value: SSAValue, expected: int) -> bool:
@@ -46,69 +49,61 @@ def _counts_tasks(op: scf.ParallelOp) -> bool:
     )
 
 
-def _enclosing_function(op: Operation) -> func.FuncOp | None:
-    while (parent := op.parent_op()) is not None and not isinstance(parent, func.FuncOp):
-        op = parent
-    return parent
-
-
-def _free_values(body: Block) -> list[SSAValue]:
-    """What `body` uses from outside, in order of first use."""
-    ops = list(body.walk())
-    inside = {body, *ops, *(block for op in ops for region in op.regions for block in region.blocks)}
-    return list({value: None for op in ops for value in op.operands if value.owner not in inside})
-
-
-def _make_task(
-    name: str, body: Block, captured: Sequence[SSAValue], constants: Sequence[SSAValue]
-) -> llvm.FuncOp:
+def _make_task(name: str, body: Block, outside: Sequence[Use]) -> tuple[llvm.FuncOp, list[SSAValue]]:
+    """Moves the body's ops. Also gives the values that the task expects in its context."""
     block = Block(arg_types=[POINTER, i64])
     context, task = block.args
-    types = [value.type for value in captured]
-    packed = llvm.LoadOp(context, packed_type(types), _ALIGNMENT)
-    unpacked = UnrealizedConversionCastOp.get([packed], types)
-    index = IndexCastOp(task, IndexType())
+    used = list(dict.fromkeys(op.operands[place] for op, place in outside))
+    inner: dict[SSAValue, SSAValue] = {}
     # Copying a constant, rather than passing it, lets LLVM fold it.
-    copies = [value.owner.clone() for value in constants if isinstance(value.owner, Operation)]
-    block.add_ops([*([packed, unpacked] if captured else []), index, *copies])
+    copies = [value.owner.clone(inner) for value in used if isinstance(value.owner, arith.ConstantOp)]
+    captured = [value for value in used if value not in inner]
+    if captured:
+        unpacked = UnrealizedConversionCastOp.get([context], [value.type for value in captured])
+        block.add_op(unpacked)
+        inner |= zip(captured, unpacked.results, strict=True)
+    index = IndexCastOp(task, IndexType())
+    block.add_ops([index, *copies])
 
-    inner = [index.result, *unpacked.results, *(copy.results[0] for copy in copies)]
-    renamed: dict[SSAValue, SSAValue] = dict(zip([*body.args, *captured, *constants], inner, strict=True))
+    body.args[0].replace_all_uses_with(index.result)
+    for op, place in outside:
+        op.operands[place] = inner[op.operands[place]]
     for op in list(body.ops)[:-1]:
-        block.add_op(op.clone(renamed))
+        block.add_op(body.detach_op(op))
     block.add_op(llvm.ReturnOp())
-    return llvm.FuncOp(name, llvm.LLVMFunctionType([POINTER, i64]), body=Region(block))
+    return llvm.FuncOp(name, llvm.LLVMFunctionType([POINTER, i64]), body=Region(block)), captured
+
+
+def _uses_of_outside(parallel: scf.ParallelOp) -> list[Use]:
+    ops = walk(parallel.body.block)
+    inside = {*ops, *(block for op in (parallel, *ops) for region in op.regions for block in region.blocks)}
+    return [(op, place) for op in ops for place, value in enumerate(op.operands) if value.owner not in inside]
 
 
 @dataclass
-class _OutlineTasks(RewritePattern):
+class _OutlineTasks:
     module: ModuleBuilder
     outlined: int = 0
 
-    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter) -> None:
-        if not (
-            isinstance(op, scf.ParallelOp) and _counts_tasks(op) and (function := _enclosing_function(op))
-        ):
+    def __call__(self, op: scf.ParallelOp, rewriter: PatternRewriter) -> None:
+        # A loop inside a task is in no `func.func` by now, and stays serial.
+        if not (_counts_tasks(op) and (function := enclosing(op, func.FuncOp))):
             return
-        used = _free_values(op.body.block)
-        constants = [value for value in used if isinstance(value.owner, arith.ConstantOp)]
-        captured = [value for value in used if not isinstance(value.owner, arith.ConstantOp)]
         name = f"teal.{function.sym_name.data}.task{self.outlined}"
         self.outlined += 1
-        rewriter.insert(_make_task(name, op.body.block, captured, constants), InsertPoint.before(function))
-
-        # In the entry block, so that a serial loop around this one does not grow the stack.
-        context_type = packed_type([value.type for value in captured])
-        one = llvm.ConstantOp(IntegerAttr(1, i64), i64)
-        context = llvm.AllocaOp(one, context_type, _ALIGNMENT)
-        rewriter.insert([one, context], InsertPoint.at_start(function.body.blocks[0]))
-        if captured:
-            packed = UnrealizedConversionCastOp.get(captured, [context_type])
-            rewriter.insert([packed, llvm.StoreOp(packed, context, _ALIGNMENT)])
+        task, captured = _make_task(name, op.body.block, _uses_of_outside(op))
+        set_inlined(task, False)
+        rewriter.insert(task, InsertPoint.before(function))
 
         self.module.declare("teal_parallel_run", [POINTER, POINTER, i64])
-        task, tasks = llvm.AddressOfOp(name, POINTER), IndexCastOp(op.upperBound[0], i64)
-        rewriter.replace(op, [task, tasks, llvm.CallOp("teal_parallel_run", task, context, tasks)], [])
+        context = (
+            UnrealizedConversionCastOp.get(captured, [POINTER])
+            if captured
+            else llvm.ZeroOp(result_types=[POINTER])
+        )
+        address, tasks = llvm.AddressOfOp(name, POINTER), IndexCastOp(op.upperBound[0], i64)
+        call = llvm.CallOp("teal_parallel_run", address, context, tasks)
+        rewriter.replace(op, [context, address, tasks, call], [])
 
 
 @dataclass(frozen=True)
@@ -118,4 +113,4 @@ class OutlineParallel(ModulePass):
     name = "outline-parallel"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        apply_patterns(op, _OutlineTasks(ModuleBuilder(op)))
+        apply_patterns(op, ByType({scf.ParallelOp: _OutlineTasks(ModuleBuilder(op))}))

@@ -30,6 +30,8 @@ from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects.arith import CmpiOp
+from teal_xdsl.ir.attributes import segments
+from teal_xdsl.ir.llvm_builder import Edge
 from teal_xdsl.ir.rewriting import ByType, apply_patterns
 from teal_xdsl.ir.unsupported import unsupported
 
@@ -64,14 +66,26 @@ def _append(block: Block, rewriter: PatternRewriter, *ops: Operation) -> None:
     rewriter.insert(ops, InsertPoint.at_end(block))
 
 
+def _jump(target: Block, *arguments: SSAValue) -> Operation:
+    return cf.BranchOp.create(operands=arguments, successors=[target])
+
+
+def _branch(condition: SSAValue, then: Edge, otherwise: Edge) -> Operation:
+    return cf.ConditionalBranchOp.create(
+        operands=[condition, *then[1], *otherwise[1]],
+        successors=[then[0], otherwise[0]],
+        properties={"operandSegmentSizes": segments(1, len(then[1]), len(otherwise[1]))},
+    )
+
+
 def _lower_if(op: scf.IfOp, rewriter: PatternRewriter) -> None:
     before, after = _split(op)
     targets = [after, after]
     for side, region in enumerate(op.regions):
         if region.blocks:
             targets[side], results = _inline(region, after, rewriter)
-            _append(targets[side], rewriter, cf.BranchOp(after, *results))
-    _append(before, rewriter, cf.ConditionalBranchOp(op.cond, targets[0], [], targets[1], []))
+            _append(targets[side], rewriter, _jump(after, *results))
+    _append(before, rewriter, _branch(op.cond, (targets[0], []), (targets[1], [])))
     rewriter.replace(op, [], after.args)
 
 
@@ -87,9 +101,9 @@ def _lower_for(op: scf.ForOp, rewriter: PatternRewriter) -> None:
 
     index, *carried = test.args
     more, following = CmpiOp(index, op.ub, "slt"), arith.AddiOp(index, op.step, overflow=_NO_OVERFLOW)
-    _append(before, rewriter, cf.BranchOp(test, op.lb, *op.iter_args))
-    _append(test, rewriter, more, cf.ConditionalBranchOp(more, body, [], after, carried))
-    _append(body, rewriter, following, cf.BranchOp(test, following, *yielded))
+    _append(before, rewriter, _jump(test, op.lb, *op.iter_args))
+    _append(test, rewriter, more, _branch(more.result, (body, []), (after, carried)))
+    _append(body, rewriter, following, _jump(test, following.result, *yielded))
     rewriter.replace(op, [], after.args)
 
 
@@ -97,9 +111,9 @@ def _lower_while(op: scf.WhileOp, rewriter: PatternRewriter) -> None:
     before, after = _split(op)
     test, (more, *forwarded) = _inline(op.before_region, after, rewriter)
     body, yielded = _inline(op.after_region, after, rewriter)
-    _append(before, rewriter, cf.BranchOp(test, *op.arguments))
-    _append(test, rewriter, cf.ConditionalBranchOp(more, body, forwarded, after, forwarded))
-    _append(body, rewriter, cf.BranchOp(test, *yielded))
+    _append(before, rewriter, _jump(test, *op.arguments))
+    _append(test, rewriter, _branch(more, (body, forwarded), (after, forwarded)))
+    _append(body, rewriter, _jump(test, *yielded))
     rewriter.replace(op, [], after.args)
 
 

@@ -21,10 +21,9 @@ from teal_xdsl.ir.rewriting import ByType, apply_patterns
 from teal_xdsl.model.formats import LevelKind
 from teal_xdsl.passes.entries import read_entry
 from teal_xdsl.passes.sparse.positions import Position, PositionTable
-from teal_xdsl.passes.sparse.storage import Storage, bisect, seek
+from teal_xdsl.passes.sparse.splitting import split
+from teal_xdsl.passes.sparse.storage import Storage
 from teal_xdsl.passes.sparse.walks import Fiber, walk
-
-_BEYOND_ANY_EXTENT = 2**62
 
 
 class LowerPositions(ByType):
@@ -100,24 +99,8 @@ class LowerPositions(ByType):
 
     def lower_split(self, op: sparse_tensor.SplitOp, rewriter: PatternRewriter) -> None:
         build = Builder(rewriter)
-        root = self.position(build, op.tensor, op)
-        storage = root.storage
-
-        def weight_before(coordinate: SSAValue) -> SSAValue:
-            """An empty row costs about as much as an entry."""
-            first = seek(build, root.coordinates, *root.fiber, coordinate) if root.children else coordinate
-            position = first
-            for level in range(1, len(storage.levels)):
-                position = storage.first_child(build, level, position)
-            return build.add(position, first)
-
-        extent = storage.extents[0]
-        wanted = build.div(build.mul(weight_before(extent), op.part), op.parts)
-        found = bisect(build, 0, extent, lambda at: build.compare("slt", weight_before(at), wanted))
-        found = build.select(
-            build.compare("eq", op.part, op.parts), _BEYOND_ANY_EXTENT, build.mul(found, root.level.divisor)
-        )
-        rewriter.replace(op, [], [found])
+        storage = self.position(build, op.tensor, op).storage
+        rewriter.replace(op, [], [split(build, storage, op.part, op.parts)])
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,8 @@
 // CHECK-NEXT: memref.store %[[HALF]], %[[A]][%[[TASK]]]
 
 // CHECK-LABEL: func.func @fill
-// CHECK:      %[[CONTEXT:.*]] = llvm.alloca
 // CHECK:      scf.for
-// CHECK-NEXT:   builtin.unrealized_conversion_cast %a : memref<?xf64> to !llvm.struct
-// CHECK-NEXT:   llvm.store %{{.*}}, %[[CONTEXT]]
+// CHECK-NEXT:   %[[CONTEXT:.*]] = builtin.unrealized_conversion_cast %a : memref<?xf64> to !llvm.ptr
 // CHECK-NEXT:   %[[FUNCTION:.*]] = llvm.mlir.addressof @teal.fill.task0
 // CHECK:        llvm.call @teal_parallel_run(%[[FUNCTION]], %[[CONTEXT]], %{{.*}})
 

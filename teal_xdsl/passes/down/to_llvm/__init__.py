@@ -26,9 +26,11 @@ from xdsl.passes import ModulePass
 
 from teal_xdsl.backend.target import Target, target_for
 from teal_xdsl.errors import TealError
+from teal_xdsl.ir.functions import set_inlined
 from teal_xdsl.ir.llvm_builder import ModuleBuilder
 from teal_xdsl.ir.llvm_types import flat_types
 from teal_xdsl.ir.unsupported import unsupported
+from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE
 from teal_xdsl.passes.down.to_llvm import arith, complex, func, math, memref, transfers, vector
 from teal_xdsl.passes.down.to_llvm.c_interface import C_PREFIX, define_c_interface
 from teal_xdsl.passes.down.to_llvm.conversion import Conversion, Descriptor
@@ -66,8 +68,9 @@ def _convert_op(op: Operation, build: Conversion) -> None:
     except TealError as error:
         raise unsupported(op, str(error)) from None
     if isinstance(results, SSAValue | Descriptor):
-        results = [results]
-    build.values.update(zip(op.results, results or (), strict=True))
+        build.values[op.results[0]] = results
+    elif results:
+        build.values.update(zip(op.results, results, strict=True))
 
 
 def _reachable_blocks(body: Region) -> list[Block]:
@@ -115,6 +118,8 @@ def _convert_signature(
     module.add(new)
     exported = define_c_interface(old, new.sym_name.data, module, target) if _has_c_interface(old) else new
     exported.attributes |= old.attributes
+    if exported is not new and SIGNATURE_ATTRIBUTE in old.attributes:
+        set_inlined(new, True)
     return new
 
 

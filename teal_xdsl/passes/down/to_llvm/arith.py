@@ -11,7 +11,6 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     IntegerType,
     VectorType,
-    i32,
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
@@ -19,8 +18,9 @@ from xdsl.utils.hints import isa
 from teal_xdsl.dialects.arith import shaped_like
 from teal_xdsl.dialects.llvm import FCmpOp, FPToSIOp, FPToUIOp, UIToFPOp
 from teal_xdsl.errors import TealError
+from teal_xdsl.ir.attributes import integer
 from teal_xdsl.ir.llvm_types import llvm_type, width_of
-from teal_xdsl.passes.down.to_llvm.conversion import Conversion, Pattern, Translated
+from teal_xdsl.passes.down.to_llvm.conversion import Conversion, Descriptor, Pattern, Translated
 
 _TWINS: dict[str, type[Operation]] = {
     "addi": llvm.AddOp,
@@ -69,10 +69,10 @@ def _properties(op: Operation) -> dict[str, Attribute]:
     """An op's flags and predicate, under the llvm dialect's names."""
     properties: dict[str, Attribute] = {}
     for name, value in op.properties.items():
-        if isinstance(value, arith.FastMathFlagsAttr) and value.data:
+        if type(value) is arith.FastMathFlagsAttr and value.data:
             properties["fastmathFlags"] = llvm.FastMathAttr(value.data)
-        elif isinstance(value, arith.IntegerOverflowAttr) and value.data:
-            properties["overflowFlags"] = IntegerAttr(sum(_OVERFLOW_BITS[flag] for flag in value.data), i32)
+        elif type(value) is arith.IntegerOverflowAttr and value.data:
+            properties["overflowFlags"] = integer(sum(_OVERFLOW_BITS[flag] for flag in value.data), 32)
         elif name == "predicate":
             properties[name] = value
     return properties
@@ -83,24 +83,26 @@ def _lower_to_twin(twin: type[Operation], op: Operation, build: Conversion) -> S
 
 
 def lower_to_intrinsic(name: str, op: Operation, build: Conversion) -> SSAValue:
-    call = llvm.CallIntrinsicOp(f"llvm.{name}", build.each(op.operands), [llvm_type(op.results[0].type)])
-    call.properties |= _properties(op)
-    return build.add(call).results[0]
+    return build.call_intrinsic(
+        name, llvm_type(op.results[0].type), build.each(op.operands), **_properties(op)
+    )
 
 
 def _lower_constant(op: arith.ConstantOp, build: Conversion) -> SSAValue:
     literal, type = op.value, llvm_type(op.result.type)
     if isinstance(literal, IntegerAttr):
         return build.constant(literal.value.data, type)
-    if isa(literal, DenseIntElementsAttr) and isa(type, VectorType[IntegerType]):
+    if type != op.result.type and isa(literal, DenseIntElementsAttr) and isa(type, VectorType[IntegerType]):
         literal = DenseIntOrFPElementsAttr.from_list(type, literal.get_values())
     elif not isinstance(literal, FloatAttr | DenseIntOrFPElementsAttr):
         raise TealError("expected a number or a dense vector")
-    return build.hoist(llvm.ConstantOp(literal, type))
+    return build.literal(literal, type)
 
 
 def _lower_select(op: Operation, build: Conversion) -> Sequence[Translated]:
     condition, if_true, if_false = op.operands
+    if type(build.translated(if_true)) is not Descriptor:
+        return [build.select(*build.each(op.operands))]
     pairs = zip(build.flatten([if_true]), build.flatten([if_false]), strict=True)
     return build.unflatten(op.result_types, [build.select(build.value(condition), *pair) for pair in pairs])
 

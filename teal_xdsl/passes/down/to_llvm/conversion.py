@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, NoneAttr, StridedLayoutAttr, i32
@@ -29,16 +30,23 @@ class Descriptor:
 
     def typed(self, type: MemRefType) -> "Descriptor":
         """The same memref, with all that `type` knows about it."""
-        shape = [None if size == DYNAMIC_INDEX else size for size in type.get_shape()]
-        if isinstance(type.layout, StridedLayoutAttr):
-            offset, strides = type.layout.get_offset(), type.layout.get_strides()
-        elif isinstance(type.layout, NoneAttr):
-            offset, strides = 0, _row_major_strides(shape)
-        else:
-            raise TealError(f"expected an identity or strided layout, found {type}")
-        [offset] = _prefer([offset], [self.offset])
-        sizes, strides = _prefer(shape, self.sizes), _prefer(strides, self.strides)
-        return Descriptor(self.allocated, self.aligned, offset, sizes, strides)
+        rank = type.get_num_dims()
+        if (len(self.sizes), len(self.strides)) != (rank, rank):
+            raise TealError(f"expected a memref of rank {rank}, found rank {len(self.sizes)}")
+        pairs = zip(static_fields(type), (self.offset, *self.sizes, *self.strides), strict=True)
+        offset, *others = [value if known is None else known for known, value in pairs]
+        return Descriptor(self.allocated, self.aligned, offset, others[:rank], others[rank:])
+
+
+@lru_cache
+def static_fields(type: MemRefType) -> Sequence[int | None]:
+    """The offset, the sizes and the strides, where the type fixes them."""
+    shape = [None if size == DYNAMIC_INDEX else size for size in type.get_shape()]
+    if isinstance(type.layout, StridedLayoutAttr):
+        return type.layout.get_offset(), *shape, *type.layout.get_strides()
+    if isinstance(type.layout, NoneAttr):
+        return 0, *shape, *_row_major_strides(shape)
+    raise TealError(f"expected an identity or strided layout, found {type}")
 
 
 def _row_major_strides(shape: Sequence[int | None]) -> list[int | None]:
@@ -48,12 +56,6 @@ def _row_major_strides(shape: Sequence[int | None]) -> list[int | None]:
         strides.insert(0, stride)
         stride = None if stride is None or size is None else stride * size
     return strides
-
-
-def _prefer(static: Sequence[int | None], dynamic: Sequence[Operand]) -> list[Operand]:
-    if len(static) != len(dynamic):
-        raise TealError(f"expected a memref of rank {len(static)}, found rank {len(dynamic)}")
-    return [value if known is None else known for known, value in zip(static, dynamic, strict=True)]
 
 
 Translated = SSAValue | Descriptor
@@ -72,9 +74,9 @@ class Conversion(Builder):
         self.blocks: dict[Block, Block] = {}
 
     def translated(self, old: SSAValue) -> Translated:
-        if old not in self.values:
+        if (new := self.values.get(old)) is None:
             raise TealError("an operand is used before it is defined")
-        return self.values[old]
+        return new
 
     def value(self, old: SSAValue) -> SSAValue:
         if isinstance(new := self.translated(old), Descriptor):
@@ -136,6 +138,6 @@ class Conversion(Builder):
         return position
 
     def address(self, old: SSAValue, indices: Sequence[SSAValue], *, in_bounds: bool = True) -> SSAValue:
-        memref, element = self.memref(old), SSAValue.get(old, type=MemRefType).type.element_type
+        memref, element = self.memref(old), cast(MemRefType, old.type).element_type
         position = self.position(memref, self.each(indices))
         return self.offset(memref.aligned, position, llvm_type(element), in_bounds=in_bounds)

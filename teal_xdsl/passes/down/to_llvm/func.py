@@ -7,7 +7,8 @@ from xdsl.dialects.builtin import UnrealizedConversionCastOp
 from xdsl.ir import Attribute
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.ir.llvm_types import flat_types, packed_type
+from teal_xdsl.ir.llvm_types import POINTER, flat_types, packed_type
+from teal_xdsl.passes.down.to_llvm.context import load_context, store_context
 from teal_xdsl.passes.down.to_llvm.conversion import Conversion, Pattern, Translated
 
 
@@ -38,11 +39,15 @@ def _lower_branch(op: cf.BranchOp, build: Conversion) -> None:
 def _lower_conditional_branch(op: cf.ConditionalBranchOp, build: Conversion) -> None:
     then = build.blocks[op.then_block], build.flatten(op.then_arguments)
     otherwise = build.blocks[op.else_block], build.flatten(op.else_arguments)
-    build.add(llvm.CondBrOp(build.value(op.cond), *then, *otherwise))
+    build.branch(build.value(op.cond), then, otherwise)
 
 
 def _lower_packing(op: UnrealizedConversionCastOp, build: Conversion) -> Sequence[Translated]:
-    """The casts with which `outline-parallel` packs values into a struct, and unpacks them."""
+    """The casts between values and a pointer to them, which `outline-parallel` makes, or a struct of them."""
+    if op.operand_types == (POINTER,) and isinstance(op.parent_op(), llvm.FuncOp):
+        return load_context(build.value(op.inputs[0]), op.results, build)
+    if op.result_types == (POINTER,):
+        return [store_context(op.inputs, build)]
     if op.result_types == (packed_type(op.operand_types),):
         return [build.struct(build.flatten(op.inputs))]
     if op.operand_types == (packed_type(op.result_types),):

@@ -1,6 +1,7 @@
 """memref to llvm. Views only make new descriptors, and cost no more than their index arithmetic."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import (
@@ -34,7 +35,7 @@ _ACQUIRE_RELEASE = IntegerAttr(6, i64)
 
 
 def _result_type(op: Operation) -> MemRefType:
-    return SSAValue.get(op.results[0], type=MemRefType).type
+    return cast(MemRefType, op.results[0].type)
 
 
 def _merge(static: Sequence[int] | DenseArrayBase[IntegerType], dynamic: Sequence[SSAValue]) -> list[Operand]:
@@ -103,7 +104,7 @@ def _lower_dealloc(op: memref.DeallocOp, build: Conversion) -> None:
 
 def is_nontemporal(op: Operation) -> bool:
     flag: Attribute | None = op.properties.get("nontemporal")
-    return isinstance(flag, IntegerAttr) and flag.value.data != 0
+    return flag is not None and isinstance(flag, IntegerAttr) and flag.value.data != 0
 
 
 def _lower_load(op: memref.LoadOp, build: Conversion) -> SSAValue:
