@@ -1,8 +1,9 @@
 """`--scheduler` and `--workers`: the options that take a command to a Dask cluster."""
 
 import argparse
+import os
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from teal_xdsl.cli.command import interruptible
 
@@ -23,12 +24,15 @@ def on_cluster(options: argparse.Namespace) -> Generator[None]:
     if not wants_cluster(options):
         yield
         return
-    with interruptible():
-        from teal_xdsl.distributed.cluster import dask_module
-        from teal_xdsl.distributed.starting import connection, local_cluster, showing_progress
+    # Ctrl-C leaves Dask's semaphores to Python's resource tracker, which would warn as it removes them.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+    with ExitStack() as stack:
+        with interruptible():  # Dask cannot close a cluster that is half started.
+            from teal_xdsl.distributed.starting import connection, local_cluster, showing_progress
 
-        dask_module()
-
-    client = local_cluster(options.workers) if options.scheduler is None else connection(options.scheduler)
-    with client, showing_progress():
-        yield
+            if options.scheduler is None:
+                stack.enter_context(local_cluster(options.workers))
+            else:
+                stack.enter_context(connection(options.scheduler))
+        with showing_progress():
+            yield

@@ -1,8 +1,10 @@
 """A client for a command: of a running scheduler, or of workers that last as long as the command."""
 
 import logging
+import signal
 from collections.abc import Generator
 from contextlib import ExitStack, contextmanager
+from multiprocessing import resource_tracker
 from typing import Any
 
 from teal_xdsl.backend.threads import get_num_threads
@@ -22,19 +24,29 @@ def local_cluster(workers: int, **options: object) -> Generator[Any]:
         raise TealError(f"the number of workers must be from 1 to {MAX_WORKERS}, not {workers}")
     dask = dask_module()
     defaults = {"threads_per_worker": max(get_num_threads() // workers, 1), "silence_logs": logging.ERROR}
-    with (
-        # A stolen task takes its part of the matrix along, at every step of an iteration.
-        dask_module("dask").config.set({"distributed.scheduler.work-stealing": False}),
-        dask.LocalCluster(
-            n_workers=workers,
-            host=LOOPBACK,
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"},
-            **defaults | options,
-        ) as cluster,
-        dask.Client(cluster) as client,
-    ):
-        yield client
+    # A stolen task takes its part of the matrix along, at every step of an iteration.
+    with dask_module("dask").config.set({"distributed.scheduler.work-stealing": False}):
+        with _children_deaf_to_ctrl_c():
+            cluster = dask.LocalCluster(
+                n_workers=workers,
+                host=LOOPBACK,
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"},
+                **defaults | options,
+            )
+        with cluster, dask.Client(cluster) as client:
+            yield client
+
+
+@contextmanager
+def _children_deaf_to_ctrl_c() -> Generator[None]:
+    """A worker that is still starting would print a traceback. It ends with this process anyway."""
+    resource_tracker.ensure_running()  # Starting it later would unblock the signal.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager
