@@ -25,12 +25,12 @@ class ClusterJob(SourceJob):
         read = cache(read_any_order)
 
         def load(name: str, path: str) -> Any:
-            found = read(path)
+            found = read(path, self.hints[name])
             if isinstance(found, Sharded) and found.ndim == self.program.interface.orders[name]:
                 return with_declared_fill(self.program, name, found, path, with_fill)
             return fitted(self.program, name, as_tensor(gather(found)), path)
 
-        operands = make_operands(self.program, self.values, self.requirements, load)
+        operands = make_operands(self.program, self.values, self.hints, self.requirements, load)
         tensors = [name for name, value in operands.items() if getattr(value, "shape", ())]
         if tensors and not any(isinstance(value, Sharded) for value in operands.values()):
             largest = max(tensors, key=lambda name: math.prod(operands[name].shape))

@@ -13,6 +13,7 @@ from teal_xdsl.cli.summary import summarize
 from teal_xdsl.compiler import Compilation
 from teal_xdsl.errors import TealWarning
 from teal_xdsl.io.files import write_among
+from teal_xdsl.io.hints import Hints
 from teal_xdsl.model.extents import Requirement
 from teal_xdsl.model.request import Request
 from teal_xdsl.runtime.dispatch import Dispatcher
@@ -26,8 +27,8 @@ Operands = dict[str, Any]
 class Job(ABC):
     program: Program
 
-    def __init__(self, values: dict[str, str]) -> None:
-        self.values = values
+    def __init__(self, values: dict[str, str], hints: dict[str, Hints]) -> None:
+        self.values, self.hints = values, hints
 
     @property
     def result_names(self) -> tuple[str, ...]:
@@ -58,14 +59,14 @@ class Job(ABC):
 
 
 class SourceJob(Job):
-    def __init__(self, request: Request, values: dict[str, str]) -> None:
-        super().__init__(values)
+    def __init__(self, request: Request, values: dict[str, str], hints: dict[str, Hints]) -> None:
+        super().__init__(values, hints)
         self.program = self.dispatcher = Dispatcher(request)
         for message in self.program.interface.warnings:
             warnings.warn(message, TealWarning, stacklevel=1)
 
     def operands(self) -> Operands:
-        return make_operands(self.program, self.values, self.requirements)
+        return make_operands(self.program, self.values, self.hints, self.requirements)
 
     def requirements(self) -> Sequence[Requirement]:
         return Compilation(self.dispatcher.request).specialization.program.requirements
@@ -81,14 +82,14 @@ class SourceJob(Job):
 
 
 class IRJob(Job):
-    def __init__(self, request: Request, values: dict[str, str]) -> None:
+    def __init__(self, request: Request, values: dict[str, str], hints: dict[str, Hints]) -> None:
         from teal_xdsl.runtime.fixed import FixedFunction
 
-        super().__init__(values)
+        super().__init__(values, hints)
         self.program = self.function = FixedFunction(request)
 
     def operands(self) -> Operands:
-        return make_operands(self.program, self.values, lambda: self.function.requirements)
+        return make_operands(self.program, self.values, self.hints, lambda: self.function.requirements)
 
     def compilation(self, operands: Operands) -> Compilation:
         return self.function.planned_for(operands)

@@ -8,6 +8,7 @@ from teal_xdsl.cli.cluster import wants_cluster
 from teal_xdsl.cli.command import read_text
 from teal_xdsl.cli.job import IRJob, Job, SourceJob
 from teal_xdsl.cli.options import add_program_options, by_name, extensions_of, is_ir, named
+from teal_xdsl.cli.reading import add_operand_options, operand_hints
 from teal_xdsl.errors import TealError
 from teal_xdsl.model.request import Request
 
@@ -22,6 +23,7 @@ def add_job_arguments(parser: argparse.ArgumentParser, *, writes: bool = True) -
         help="an operand: a file, a number, ones or random",
     )
     add_program_options(parser)
+    add_operand_options(parser)
     if not writes:
         return
     parser.add_argument(
@@ -46,15 +48,16 @@ def job_from(options: argparse.Namespace) -> Job:
         extensions=extensions_of(options),
     )
     values = by_name(options.values, "a value")
+    hints = operand_hints(options, list(values))
     if wants_cluster(options):
         if is_ir(source, filename):
             raise TealError(f"{filename}: error: only a .teal program can run on a cluster, and this is IR")
         from teal_xdsl.cli.cluster_job import ClusterJob
 
-        return ClusterJob(request, values)
+        return ClusterJob(request, values, hints)
     if is_ir(source, filename):
-        return IRJob(replace(request, name="", is_ir=True), values)
-    return SourceJob(request, values)
+        return IRJob(replace(request, name="", is_ir=True), values, hints)
+    return SourceJob(request, values, hints)
 
 
 def _program_text(argument: str) -> tuple[str, str]:

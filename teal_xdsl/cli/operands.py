@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.io import read
+from teal_xdsl.io.files import as_path, read_with
+from teal_xdsl.io.hints import Hints
 from teal_xdsl.model.dtypes import DType, Scalar
 from teal_xdsl.model.extents import Axis, Requirement, axes_in, evaluate
 from teal_xdsl.model.interface import Declaration, Interface
@@ -30,6 +31,7 @@ class Program(Protocol):
 def make_operands(
     program: Program,
     values: Mapping[str, str],
+    hints: Mapping[str, Hints],
     requirements: Callable[[], Iterable[Requirement]],
     load: Callable[[str, str], Any] | None = None,
 ) -> dict[str, Any]:
@@ -37,8 +39,10 @@ def make_operands(
     _check_names(program, values)
     orders, declarations = program.interface.orders, program.interface.declarations
     files = {name: path for name, path in values.items() if path not in MADE_UP and _number(path) is None}
-    read_once = cache(read)
-    load = load or (lambda name, path: fitted(program, name, read_once(path), path))
+    read_once = cache(read_with)
+    load = load or (
+        lambda name, path: fitted(program, name, read_once(as_path(path), None, hints[name]), path)
+    )
     tensors = {name: load(name, path) for name, path in files.items()}
     operands: dict[str, Any] = dict(tensors)
     if len(tensors) == len(values):

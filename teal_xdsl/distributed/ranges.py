@@ -12,14 +12,13 @@ import numpy as np
 from teal_xdsl.distributed.pieces import Listing
 from teal_xdsl.errors import TealError
 from teal_xdsl.io import frostt, matrix_market
-from teal_xdsl.io.contents import Hints
 from teal_xdsl.io.entry_lines import read_entry_lines
+from teal_xdsl.io.hints import Hints
 from teal_xdsl.io.kinds import kind_to_read
 from teal_xdsl.io.layout import Layout
 from teal_xdsl.io.source import CHUNK_BYTES, Source, open_source
 from teal_xdsl.io.symmetry import mirror
 from teal_xdsl.io.text import MAX_LINE_BYTES, Block, Text
-from teal_xdsl.model.extents import MAX_EXTENT
 
 
 @dataclass(frozen=True)
@@ -46,25 +45,26 @@ class Outline:
 
 def outline_of(path: Path, hints: Hints) -> Outline | None:
     """None for a file that has no ranges: one that is compressed, binary, an array, or of another kind."""
-    with open_source(path) as source:
-        kind = kind_to_read(source)
-        if not path.is_file() or not _is_plain_text(source):
+    doubts: list[str] = []
+    with open_source(path, doubts.append) as source:
+        kind = kind_to_read(source, hints)
+        # The reader of whole files passes its warnings on, and takes every hint.
+        has_more_hints = hints != Hints(dtype=hints.dtype, kind=hints.kind)
+        if doubts or has_more_hints or not path.is_file() or not _is_plain_text(source):
             return None
         text = Text(source)
         if kind.read is matrix_market.read:
             header = matrix_market.read_header(source, text)
             if header.is_array or header.order != len(header.shape):
                 return None
-            surplus = None if header.dtype else matrix_market.PATTERN_WITH_VALUES
-            facts = Layout(header.shape, 1, header.dtype, surplus=surplus), header.shape, header.count
+            facts = matrix_market.layout_of(header, hints), header.shape, header.count
             return Outline(path, _version(path), text.line, _end_of(path, text.line), *facts, header.symmetry)
         if kind.read is not frostt.read:
             return None
-        leading = list(islice(text.lines_without(frostt.COMMENTS), 4))
-        sizes = frostt.parse_header(source, leading, hints)
+        leading, dialect = frostt.leading_lines(text)
+        sizes = frostt.parse_header(source, leading, dialect, hints)
         lines = leading[sizes.length - 1].number if sizes.length else leading[0].number - 1
-        layout = Layout((MAX_EXTENT + 1,) * sizes.order, 0, hints.value_type, frostt.COMMENTS)
-        facts = layout, sizes.shape, sizes.count
+        facts = frostt.layout_of(sizes, dialect, hints), sizes.shape, sizes.count
         return (
             Outline(path, _version(path), lines, _end_of(path, lines), *facts, format="csf")
             if sizes.order

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from teal_xdsl import io
 from teal_xdsl.distributed.cluster import Cluster, Future
 from teal_xdsl.distributed.pieces import (
     Box,
@@ -26,12 +27,14 @@ from teal_xdsl.distributed.ranges import Outline, outline_of, read_range
 from teal_xdsl.distributed.sharded import Sharded, check_axis, count_parts, shard
 from teal_xdsl.distributed.spread import Spread, boxes_of, meet
 from teal_xdsl.errors import TealError, TealWarning
-from teal_xdsl.io.contents import Entries, Hints, to_tensor
-from teal_xdsl.io.files import as_path
+from teal_xdsl.io.contents import Entries, to_tensor
+from teal_xdsl.io.files import as_path, read_with
+from teal_xdsl.io.hints import Hints
+from teal_xdsl.io.source import warn_caller
 from teal_xdsl.model.dtypes import DType
 from teal_xdsl.model.sharding import Window
 from teal_xdsl.model.tensor_type import TensorType
-from teal_xdsl.runtime.numbers import as_dtype, as_shape
+from teal_xdsl.runtime.numbers import as_shape
 from teal_xdsl.runtime.storage import index_bits
 from teal_xdsl.runtime.tensor import Tensor, format_for_entries, storage_of
 
@@ -45,13 +48,17 @@ def read(
     parts: int | None = None,
     axis: int = 0,
     dtype: Any = None,
+    header: bool | None = None,
+    labels: bool | int | None = None,
+    kind: str | None = None,
 ) -> Sharded:
     """The tensor in a file that every worker can open under this path, sharded as by `shard`.
 
     The workers share the lines of an uncompressed `.mtx` or `.tns` file. One of them reads any other file
     whole. By default there is a part for each thread of the cluster, and at least one for each 128 MiB.
     """
-    found = read_any_order(path, format, parts, axis, dtype)
+    hints = Hints.of(dtype=dtype, header=header, labels=labels, kind=kind)
+    found = read_any_order(path, hints, format, parts, axis)
     if not isinstance(found, Sharded):
         raise TealError(f"{path}: error: the file holds a scalar, which has no axis to shard")
     return found
@@ -59,19 +66,21 @@ def read(
 
 def read_any_order(
     path: str | os.PathLike[str],
+    hints: Hints,
     format: str | None = None,
     parts: int | None = None,
     axis: int = 0,
-    dtype: Any = None,
 ) -> Sharded | Tensor:
     """A scalar comes to the client."""
     cluster, file = Cluster(), as_path(path).absolute()
     count, (home,) = count_parts(cluster, parts), cluster.homes(1)
-    hints = Hints(dtype=None if dtype is None else as_dtype(dtype))
     (outline,) = cluster.fetch([cluster.submit("outline", home, partial(outline_of, file, hints))])
     if outline is None:
-        found = cluster.submit("read", home, partial(io.read, file, format, dtype=dtype))
-        ((type, shape),) = cluster.fetch([cluster.submit("describe", home, _describe, found)])
+        whole = cluster.submit("read", home, partial(_read_whole, file, format, hints))
+        found = cluster.submit("tensor", home, itemgetter(0), whole)
+        ((type, shape, messages),) = cluster.fetch([cluster.submit("describe", home, _describe, whole)])
+        for message in messages:
+            warn_caller(message)
         if not shape:
             return cluster.fetch([found])[0]
         return shard(Sharded(cluster, Spread(type, shape, [{}], [found])), count, axis)
@@ -80,8 +89,15 @@ def read_any_order(
     return _read_ranges(cluster, outline, format, count, check_axis(axis, len(outline.layout.extents)), hints)
 
 
-def _describe(tensor: Tensor) -> tuple[TensorType, tuple[int, ...]]:
-    return storage_of(tensor).type, tensor.shape
+def _read_whole(path: Path, format: str | None, hints: Hints) -> tuple[Tensor, list[str]]:
+    """With the warnings, which nobody would see on a worker."""
+    messages: list[str] = []
+    return read_with(path, format, hints, messages.append), messages
+
+
+def _describe(whole: tuple[Tensor, list[str]]) -> tuple[TensorType, tuple[int, ...], list[str]]:
+    tensor, messages = whole
+    return storage_of(tensor).type, tensor.shape, messages
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
-"""The numbers in a table's cells, as spreadsheets spell them in any country."""
+"""A table's cells, and the numbers in them as spreadsheets spell them in any country."""
 
+import csv
 import re
+from contextlib import suppress
 
 from teal_xdsl.io.numbers import parse_real
 from teal_xdsl.io.text import quoted
@@ -13,6 +15,20 @@ _GROUPED = {
 }
 """Numbers whose thousands are marked, by the decimal mark that this shows."""
 _COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+
+
+def split_cells(line: bytes, separator: str | None) -> list[str]:
+    """Without the empty ones at the end. A separator of None stands for spaces."""
+    text = line.decode(errors="replace").replace("\r", " ")
+    cells = text.split(separator)
+    if '"' in text:
+        text = text if separator else text.replace("\t", " ")
+        with suppress(csv.Error):
+            (cells,) = csv.reader([text], delimiter=separator or " ", skipinitialspace=True)
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def plain_spelling(cell: str) -> tuple[bytes, str | None]:

@@ -7,25 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.model.dtypes import DType
+from teal_xdsl.io.hints import Hints
 from teal_xdsl.runtime.entries import pack, pack_columns
 from teal_xdsl.runtime.numbers import as_shape
 from teal_xdsl.runtime.tensor import Tensor, format_for_entries, tensor
-
-
-@dataclass(frozen=True)
-class Hints:
-    """What the caller knows and a file may be unable to say."""
-
-    shape: tuple[int, ...] | None = None
-    base: int | None = None
-    pattern: bool = False
-    dtype: DType | None = None
-
-    @property
-    def value_type(self) -> DType:
-        """How to parse numbers whose type the file does not say. Integers above 2^53 need their own."""
-        return self.dtype if self.dtype and self.dtype in (DType.I64, DType.U64) else DType.F64
 
 
 @dataclass(frozen=True)

@@ -79,9 +79,8 @@ class _Scanned:
             return careful.read_block(block)
         if (declined := np.flatnonzero(lines < 0)).size:
             lines[declined] = ~lines[declined]
-            text = careful.split(block)
             places: list[int] = lines[declined].tolist()
-            patches, found = careful.read_lines((block.first_line + n, text[n]) for n in places)
+            patches, found = careful.read_lines(block, places)
             if len(found) != len(places):  # some hold only unusual blanks
                 return careful.read_block(block)
             for column, patch in zip(self.columns, patches, strict=True):
@@ -93,7 +92,8 @@ class _Scanned:
 
 def _scan(scanner: Scanner, layout: Layout, block: Block) -> _Scanned:
     order = len(layout.extents)
-    table, lines = scanner.scan(block, layout.width - layout.reals, layout.reals, layout.comments)
+    plain = Block(block.first_line, layout.plain(block.content)) if layout.dialect else block
+    table, lines = scanner.scan(plain, layout.width - layout.reals, layout.reals, layout.comments)
     table[:, np.flatnonzero(lines < 0)] = layout.base
     coords, words = table[:order], table[order:]
     coords -= layout.base

@@ -9,10 +9,10 @@ from typing import Any
 
 from teal_xdsl.atomic import Outputs
 from teal_xdsl.errors import TealError
-from teal_xdsl.io.contents import Hints, to_tensor
+from teal_xdsl.io.contents import to_tensor
+from teal_xdsl.io.hints import Hints
 from teal_xdsl.io.kinds import kind_to_read, writer_for
-from teal_xdsl.io.source import open_source, suffixes_of
-from teal_xdsl.runtime.numbers import as_dtype, as_shape
+from teal_xdsl.io.source import Warn, open_source, suffixes_of, warn_caller
 from teal_xdsl.runtime.tensor import Tensor
 from teal_xdsl.runtime.tensor import tensor as as_tensor
 
@@ -25,6 +25,9 @@ def read(
     dtype: Any = None,
     base: int | None = None,
     pattern: bool = False,
+    header: bool | None = None,
+    labels: bool | int | None = None,
+    kind: str | None = None,
 ) -> Tensor:
     """The tensor in a file, which may be compressed with gzip, bzip2 or xz.
 
@@ -37,14 +40,16 @@ def read(
         dtype: the type to convert the values to.
         base: the number of the first row and column, 0 or 1.
         pattern: read every entry as 1.
+        header: whether the first row of a table or an edge list names the columns.
+        labels: whether its first column labels the rows, or how many columns do.
+        kind: in place of the extension: `table`, `edges`, `tns`, `mtx`, `rb`, `npy` or `npz`.
     """
-    if base not in (None, 0, 1):
-        raise TealError(f"base must be 0 or 1, not {base!r}")
-    wanted = None if dtype is None else as_dtype(dtype)
-    hints = Hints(None if shape is None else as_shape(shape), base, pattern, wanted)
-    file = as_path(path)
-    with _naming(file), open_source(file) as source:
-        return to_tensor(kind_to_read(source).read(source, hints), format, hints)
+    return read_with(as_path(path), format, Hints.of(shape, dtype, base, pattern, header, labels, kind))
+
+
+def read_with(path: Path, format: str | None, hints: Hints, warn: Warn = warn_caller) -> Tensor:
+    with _naming(path), open_source(path, warn) as source:
+        return to_tensor(kind_to_read(source, hints).read(source, hints), format, hints)
 
 
 def write(path: str | os.PathLike[str], tensor: Any) -> None:

@@ -8,18 +8,24 @@ from itertools import islice
 import numpy as np
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.io.contents import Contents, Entries, Hints, least_shape
+from teal_xdsl.io.contents import Contents, Entries, least_shape
+from teal_xdsl.io.dialect import Dialect
 from teal_xdsl.io.entry_lines import EntryLines, read_entry_lines
+from teal_xdsl.io.hints import Hints
 from teal_xdsl.io.layout import Layout
 from teal_xdsl.io.line_writer import stored_entries, write_lines
 from teal_xdsl.io.numbers import parse_sizes
 from teal_xdsl.io.source import Source
-from teal_xdsl.io.text import Line, Text, decoded_head, quoted
+from teal_xdsl.io.text import Line, Text, decoded_head, quoted, without_comments
 from teal_xdsl.model.extents import MAX_EXTENT
 from teal_xdsl.runtime.numbers import MAX_ORDER
 from teal_xdsl.runtime.tensor import Tensor
 
 COMMENTS = b"#;%"
+_SEPARATED = {
+    b";": re.compile(rb'(?i)["\d]++\s*+;\s*+(?:[-+.,"\d][-+.,"\ded]*+|nan|inf)\s*+(?:;.*+)?'),
+    b",": re.compile(rb'["\d]++\s*+,.*+'),
+}
 _TOOLBOX = re.compile(rb"(\s*+[#;%].*+)*+\s*+sptensor\b", re.IGNORECASE)
 _EXTENDED = re.compile(rb"\s*[#;]\s*extended FROSTT", re.IGNORECASE)
 
@@ -39,10 +45,9 @@ def recognizes(source: Source) -> bool:
 
 def read(source: Source, hints: Hints) -> Contents:
     text = Text(source)
-    leading = list(islice(text.lines_without(COMMENTS), 4))
-    header = parse_header(source, leading, hints)
-    # Whether the file counts from 0 or from 1 is known only at its end.
-    layout = Layout((MAX_EXTENT + 1,) * header.order, 0, hints.value_type, COMMENTS)
+    leading, dialect = leading_lines(text)
+    header = parse_header(source, leading, dialect, hints)
+    layout = layout_of(header, dialect, hints)
     listed = read_entry_lines(source, text.blocks(again=leading[header.length :]), layout)
     if header.count is not None:
         listed.require_count(source, header.count, leading[header.length - 1].number)
@@ -59,13 +64,30 @@ def read(source: Source, hints: Hints) -> Contents:
     return Entries(listed.columns, header.shape or least_shape(listed.coords), format="csf")
 
 
-def parse_header(source: Source, leading: list[Line], hints: Hints) -> Header:
+def leading_lines(text: Text) -> tuple[list[Line], Dialect | None]:
+    """Enough for any header, and how they are written. A semicolon between two numbers starts no comment."""
+    lines = (line for line in text.lines_without(b"#%") if not line.content.startswith(b";"))
+    leading = list(islice((line for line in lines if line.content.strip(b", ")), 4))
+    for separator, pattern in _SEPARATED.items():
+        if any(pattern.fullmatch(line.content) for line in leading):
+            return leading, Dialect(separator)
+    return [Line(number, without_comments(content, COMMENTS)) for number, content in leading], None
+
+
+def layout_of(header: Header, dialect: Dialect | None, hints: Hints) -> Layout:
+    """Whether the file counts from 0 or from 1 is known only at its end."""
+    comments = b"#%" if dialect and dialect.separator == b";" else COMMENTS
+    return Layout((MAX_EXTENT + 1,) * header.order, 0, hints.value_type, comments, dialect=dialect)
+
+
+def parse_header(source: Source, leading: list[Line], dialect: Dialect | None, hints: Hints) -> Header:
     """No header is mistaken for entries, since its lines differ in length."""
     if not leading:
         if hints.shape:
             return Header(len(hints.shape))
         raise source.error("the file is empty, so it has no shape; give one with shape=")
-    fields = [line.content.split() for line in leading]
+    plain = layout_of(Header(0), dialect, hints).plain
+    fields = [plain(line.content).split() for line in leading]
     widths = list(map(len, fields))
 
     def sizes(place: int, count: int, what: str) -> tuple[int, ...]:

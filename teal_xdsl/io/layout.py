@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from teal_xdsl.io.dialect import Dialect
 from teal_xdsl.io.numbers import parse_integer, parse_real
 from teal_xdsl.io.source import Source
 from teal_xdsl.io.text import NO_BREAK_SPACE, Block, quoted, without_comments
@@ -27,6 +28,11 @@ class Layout:
     """The characters that start a comment."""
     surplus: str | None = None
     """The warning with which further fields are ignored. Without one, they are an error."""
+    dialect: Dialect | None = None
+    """None for plain numbers between spaces."""
+
+    def plain(self, lines: bytes) -> bytes:
+        return self.dialect.plain(lines, self.comments) if self.dialect else lines
 
     @property
     def reals(self) -> int:
@@ -42,6 +48,10 @@ class Layout:
         return (self.dtype or DType.F64).numpy
 
 
+class _WrongWidth(ValueError):
+    pass
+
+
 class CarefulReader:
     """Takes every spelling, and names the line and the cause of a mistake."""
 
@@ -50,42 +60,46 @@ class CarefulReader:
         self.width, self.has_warned = layout.width, False
 
     def read_block(self, block: Block) -> tuple[list[Array], list[int]]:
-        return self.read_lines(enumerate(self.split(block), start=block.first_line))
+        return self.read_lines(block, range(block.line_count))
 
-    def split(self, block: Block) -> list[bytes]:
-        return (
-            without_comments(block.content, self.layout.comments).replace(NO_BREAK_SPACE, b" ").split(b"\n")
-        )
-
-    def read_lines(self, numbered: Iterable[tuple[int, bytes]]) -> tuple[list[Array], list[int]]:
-        """The columns of the entries, and their lines."""
+    def read_lines(self, block: Block, places: Iterable[int]) -> tuple[list[Array], list[int]]:
+        """The columns of the entries on some lines of the block, and the numbers of those that have one."""
+        plain = without_comments(self.layout.plain(block.content), self.layout.comments)
+        text = plain.replace(NO_BREAK_SPACE, b" ").split(b"\n")
         order = len(self.layout.extents)
         coords: list[int] = []
         values: list[Scalar] = []
         lines: list[int] = []
-        for number, line in numbered:
-            if fields := line.split():
+        for place in places:
+            if fields := text[place].split():
+                number = block.first_line + place
                 try:
                     if len(fields) != self.width:
                         self._check_surplus(fields, number)
                     coords.extend(map(self._coordinate, fields, self.layout.extents))
                     values.append(self._value(fields[order : self.width]))
                 except ValueError as error:
-                    raise self.source.error(str(error), number) from None
+                    written = block.content.split(b"\n")[place].strip()
+                    raise self.source.error(self._message(error, written), number) from None
                 lines.append(number)
         by_entry = np.array(coords, np.int64).reshape(len(lines), order)
         return [*by_entry.T, np.array(values, self.layout.value_type)], lines
 
     def _check_surplus(self, fields: list[bytes], line: int) -> None:
-        if self.layout.surplus and len(fields) > self.width:
-            if not self.has_warned:
-                self.source.warn(self.layout.surplus, line)
-            self.has_warned = True
-            return
+        if not self.layout.surplus or len(fields) < self.width:
+            raise _WrongWidth
+        if not self.has_warned:
+            self.source.warn(self.layout.surplus, line)
+        self.has_warned = True
+
+    def _message(self, error: ValueError, written: bytes) -> str:
+        """It quotes only what is in the file, which a dialect's fields are not."""
+        if not isinstance(error, _WrongWidth) and not (self.layout.dialect and ", found " in str(error)):
+            return str(error)
         order = len(self.layout.extents)
         expected = [f"{order} coordinate{'s' * (order > 1)}"] if order else []
         expected += [[], ["a value"], ["a real and an imaginary part"]][self.width - order]
-        raise ValueError(f"expected {' and '.join(expected)}, found {quoted(b' '.join(fields))}")
+        return f"expected {' and '.join(expected)}, found {quoted(written)}"
 
     def _coordinate(self, field: bytes, extent: int) -> int:
         coordinate, base = parse_integer(field), self.layout.base
@@ -105,5 +119,6 @@ class CarefulReader:
             case dtype:
                 value = parse_integer(fields[0])
                 if value not in (range(2**64) if dtype is DType.U64 else range(-(2**63), 2**63)):
-                    raise ValueError(f"{value} is outside the range of a 64-bit {FIELD_OF[dtype]}")
+                    hint = "; read it with dtype='uint64'" if 2**63 <= value < 2**64 else ""
+                    raise ValueError(f"{value} is outside the range of a 64-bit {FIELD_OF[dtype]}{hint}")
                 return value

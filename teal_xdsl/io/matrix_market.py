@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from teal_xdsl.io.contents import Contents, Entries, Hints, shaped
+from teal_xdsl.io.contents import Contents, Entries, shaped
 from teal_xdsl.io.entry_lines import read_entry_lines
+from teal_xdsl.io.hints import Hints
 from teal_xdsl.io.layout import FIELD_OF, Layout
 from teal_xdsl.io.numbers import parse_sizes
 from teal_xdsl.io.source import Source
@@ -21,7 +22,7 @@ from teal_xdsl.runtime.numbers import MAX_ORDER
 ORDER_COMMENT = "TEAL: a tensor of order {}"
 """Marks a vector or a scalar that is written as one column, since most tools read only matrices."""
 
-PATTERN_WITH_VALUES = "the file is a pattern, so the values in it are ignored"
+_PATTERN_WITH_VALUES = "the file is a pattern, so the values in it are ignored"
 
 _BANNER = re.compile(rb"%+[ \t]*MatrixMarket\b", re.IGNORECASE)
 _EXAMPLE = "%%MatrixMarket matrix coordinate real general"
@@ -48,9 +49,9 @@ def read(source: Source, hints: Hints) -> Contents:
     text = Text(source)
     header = read_header(source, text)
     size_line = text.line
-    base = 1 if hints.base is None else hints.base
-    surplus = None if header.dtype else PATTERN_WITH_VALUES
-    layout = Layout(() if header.is_array else header.shape, base, header.dtype, surplus=surplus)
+    layout = layout_of(header, hints)
+    if header.is_array and hints.base is not None:
+        source.warn("base= is ignored, since an array has no coordinates")
     listed = read_entry_lines(source, text.blocks(), layout)
     listed.require_count(source, header.count, size_line)
     shape = header.shape[: header.order]
@@ -60,6 +61,15 @@ def read(source: Source, hints: Hints) -> Contents:
         mirror(source, listed.columns, header.symmetry, listed.line_of)
     del listed.columns[header.order : -1]
     return Entries(listed.columns, shape, is_pattern=header.dtype is None)
+
+
+def layout_of(header: Header, hints: Hints) -> Layout:
+    dtype = header.dtype
+    if dtype is DType.I64 and hints.dtype is DType.U64 and header.symmetry != "skew-symmetric":
+        dtype = DType.U64  # `integer` says nothing of a sign or a width
+    base = 1 if hints.base is None else hints.base
+    surplus = None if dtype else _PATTERN_WITH_VALUES
+    return Layout(() if header.is_array else header.shape, base, dtype, surplus=surplus)
 
 
 def read_header(source: Source, text: Text) -> Header:

@@ -10,7 +10,8 @@ from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.io.contents import Hints, shaped
+from teal_xdsl.io.contents import shaped
+from teal_xdsl.io.hints import Hints
 from teal_xdsl.io.source import Source
 from teal_xdsl.runtime.tensor import Tensor
 

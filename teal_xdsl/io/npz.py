@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.io.contents import Contents, Entries, Hints
+from teal_xdsl.io.contents import Contents, Entries
+from teal_xdsl.io.hints import Hints
 from teal_xdsl.io.line_writer import is_dense, require_zero_fill
 from teal_xdsl.io.npy import parse_array
 from teal_xdsl.io.source import Source

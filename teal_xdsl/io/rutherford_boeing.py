@@ -2,6 +2,7 @@
 
 import re
 from array import array
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BufferedIOBase
@@ -10,13 +11,15 @@ from itertools import islice
 import numpy as np
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.io.contents import Entries, Hints
-from teal_xdsl.io.fortran import FortranFormat
+from teal_xdsl.io.contents import Entries
+from teal_xdsl.io.fortran import FortranFormat, find_formats
+from teal_xdsl.io.hints import Hints
 from teal_xdsl.io.line_writer import is_dense, require_zero_fill
 from teal_xdsl.io.numbers import parse_sizes
 from teal_xdsl.io.source import Source
 from teal_xdsl.io.symmetry import mirror
 from teal_xdsl.io.text import Line, Text, decoded_head, quoted
+from teal_xdsl.model.dtypes import DType
 from teal_xdsl.runtime.memory import Array
 from teal_xdsl.runtime.tensor import Tensor, storage_of
 
@@ -33,10 +36,11 @@ def recognizes(source: Source) -> bool:
 class _Section:
     numbers: Array
     lines: "array[int]"
-    per_line: int
+    ends: "array[int]"
+    """How many numbers there are up to the end of each line."""
 
     def line_of(self, place: int) -> int:
-        return self.lines[place // self.per_line]
+        return self.lines[bisect_right(self.ends, place)]
 
 
 def read(source: Source, hints: Hints) -> Entries:
@@ -53,7 +57,9 @@ def read(source: Source, hints: Hints) -> Entries:
         elif field == b"c":
             values = _read_section(lines, formats[2], 2 * count, "values", np.float64).numbers.view(complex)
         else:
-            dtype = np.int64 if field == b"i" and formats[2].is_integer else np.float64
+            dtype = np.float64
+            if field == b"i" and formats[2].is_integer:
+                dtype = np.uint64 if hints.dtype is DType.U64 and symmetry != "skew-symmetric" else np.int64
             values = _read_section(lines, formats[2], count, "values", dtype).numbers
     except ValueError as error:
         raise source.error(str(error), text.line) from None
@@ -81,7 +87,7 @@ def _read_header(lines: Iterator[Line]) -> tuple[bytes, str | None, tuple[int, .
     if symmetry and sizes[0] != sizes[1]:
         raise ValueError(f"a {symmetry} matrix must be square, but the shape is {sizes[:2]}")
     declared = next(lines, Line(0, b"")).content
-    found = re.findall(rb"\((?:[^()]|\([^()]*\))*\)", declared[:200])
+    found = list(find_formats(declared[:200]))
     needed = 2 if field in b"pq" else 3
     if len(found) < needed:
         raise ValueError(f"expected {needed} Fortran formats such as (10I8), found {quoted(declared)}")
@@ -96,17 +102,19 @@ def _read_header(lines: Iterator[Line]) -> tuple[bytes, str | None, tuple[int, .
 def _read_section(
     lines: Iterator[Line], format: FortranFormat, count: int, what: str, dtype: type[np.number]
 ) -> _Section:
-    numbers: array[int] | array[float] = array("q" if dtype is np.int64 else "d")
-    places = array("q")
+    numbers: array[int] | array[float] = array(np.dtype(dtype).char)
+    places, ends, cards = array("q"), array("q"), format.cards()
     while len(numbers) < count:
         if (line := next(lines, None)) is None:
             raise ValueError(f"the file ends after {len(numbers)} of its {count} {what}")
+        card = next(cards)
         try:
-            numbers.extend(format.numbers(line.content, min(format.repeat, count - len(numbers))))  # pyright: ignore[reportArgumentType]
+            numbers.extend(card.numbers(line.content, min(len(card.fields), count - len(numbers))))  # pyright: ignore[reportArgumentType]
         except OverflowError:
-            raise ValueError(f"one of the {what} does not fit in 64 bits") from None
+            raise ValueError(f"one of the {what} is outside the range of {np.dtype(dtype)}") from None
         places.append(line.number)
-    return _Section(np.array(numbers, dtype), places, format.repeat)
+        ends.append(len(numbers))
+    return _Section(np.array(numbers, dtype), places, ends)
 
 
 def _check_starts(source: Source, section: _Section, count: int, base: int) -> None:

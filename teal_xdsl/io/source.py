@@ -24,6 +24,8 @@ MAX_EXPANSION = 200
 """A compressed file may unpack to this many times its size, or to `ALWAYS_UNPACKED` bytes."""
 ALWAYS_UNPACKED = 2**28
 
+Warn = Callable[[str], None]
+
 
 @dataclass(frozen=True)
 class Compression:
@@ -47,9 +49,11 @@ def suffixes_of(path: Path) -> tuple[str, Compression | None]:
 
 
 class Source:
-    def __init__(self, path: Path, file: BufferedIOBase, stream: BufferedIOBase, bar: ProgressBar) -> None:
+    def __init__(
+        self, path: Path, file: BufferedIOBase, stream: BufferedIOBase, bar: ProgressBar, warn: Warn
+    ) -> None:
         """`stream` is the file, or unpacks it."""
-        self.path, self._file, self._stream, self._bar = path, file, stream, bar
+        self.path, self._file, self._stream, self._bar, self._warn = path, file, stream, bar, warn
         self.size = os.fstat(file.fileno()).st_size if file.seekable() else 0
         """Of the file as it is stored; 0 for a pipe."""
         self.head = self._read(2**16)
@@ -84,9 +88,9 @@ class Source:
     def error(self, message: str, line: int | None = None) -> TealError:
         return TealError(f"{self.path}{f':{line}' if line else ''}: error: {message}")
 
-    def warn(self, message: str, line: int) -> None:
+    def warn(self, message: str, line: int | None = None) -> None:
         self._bar.erase()
-        warnings.warn(f"{self.path}:{line}: warning: {message}", TealWarning, stacklevel=_depth_of_caller())
+        self._warn(f"{self.path}{f':{line}' if line else ''}: warning: {message}")
 
     def _read(self, count: int) -> bytes:
         try:
@@ -97,14 +101,15 @@ class Source:
             raise self.error(f"the file is damaged: {error}") from None
 
 
-def _depth_of_caller() -> int:
-    """A warning points at the call of `read`, not into the reader."""
+def warn_caller(message: str) -> None:
+    """The warning points at the call of `read`, not into the reader."""
     modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
-    return sum(1 for _ in takewhile(lambda name: name.startswith("teal_xdsl."), modules))
+    depth = sum(1 for _ in takewhile(lambda name: name.startswith("teal_xdsl."), modules))
+    warnings.warn(message, TealWarning, stacklevel=depth + 1)
 
 
 @contextmanager
-def open_source(path: Path) -> Generator[Source]:
+def open_source(path: Path, warn: Warn = warn_caller) -> Generator[Source]:
     try:
         file = path.open("rb")
     except (OSError, ValueError) as error:
@@ -113,4 +118,4 @@ def open_source(path: Path) -> Generator[Source]:
         start = file.peek(6)
         compression = next((each for each in COMPRESSIONS if start.startswith(each.magic)), None)
         with compression.open(file, "rb") if compression else nullcontext(file) as stream:
-            yield Source(path, file, stream, bar)
+            yield Source(path, file, stream, bar, warn)

@@ -4,17 +4,18 @@ import re
 from array import array
 from collections.abc import Iterator
 from io import BufferedIOBase
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 
 from teal_xdsl.errors import TealError
-from teal_xdsl.io.cells import CellReader
-from teal_xdsl.io.contents import Hints
+from teal_xdsl.io.cells import CellReader, split_cells
+from teal_xdsl.io.headings import names_total
+from teal_xdsl.io.hints import EDGES, Hints
 from teal_xdsl.io.line_writer import widened
 from teal_xdsl.io.matrix_market import ORDER_COMMENT
 from teal_xdsl.io.source import Source
-from teal_xdsl.io.table_layout import TableLayout, find_layout, split_cells
+from teal_xdsl.io.table_layout import TableLayout, find_layout
 from teal_xdsl.io.text import Line, Text, decoded_head, quoted
 from teal_xdsl.runtime.memory import Array
 from teal_xdsl.runtime.tensor import Tensor
@@ -23,26 +24,46 @@ _LEADING_LINES = 100
 """They decide the layout."""
 _PLAIN = b"0123456789+-.eE \t"
 _EXACT_IN_A_FLOAT = 2**53
+_WRITE_NAN = "write nan for a missing value"
 
 
 def read(source: Source, hints: Hints) -> Array:
-    lines = (line for line in Text(source).raw_lines() if not _is_comment(line.content))
-    leading = list(islice(lines, _LEADING_LINES))
+    lines = (line for line in Text(source).raw_lines(b"\t") if not _is_comment(line.content))
+    leading = _leading(lines)
     if not leading:
         raise source.error("the file is empty")
-    layout = find_layout(source, leading)
+    if hints.base is not None:
+        source.warn(f"base= is ignored, since a table has no coordinates; for a graph, pass {EDGES}")
+    layout = find_layout(source, leading, hints)
     table = _Table(source, layout)
-    for line in chain((line for line in leading if line.number >= layout.first_line), lines):
+    for line in chain((line for line in leading if line.number >= layout.top), lines):
         try:
             table.add_row(line)
         except ValueError as error:
-            raise source.error(str(error), line.number) from None
+            raise source.error(f"{error}{_advice(line, layout)}", line.number) from None
     matrix = table.finish()
     for order in (0, 1):
         is_marked = ORDER_COMMENT.format(order).encode() in decoded_head(source)[:80]
         if is_marked and set(matrix.shape[order:]) == {1}:
             return matrix.reshape(matrix.shape[:order])
     return matrix
+
+
+def _leading(lines: Iterator[Line]) -> list[Line]:
+    """A run of empty rows counts as one."""
+    leading: list[Line] = []
+    for line in lines:
+        if not (leading and line.content == leading[-1].content and not line.content.strip(b'\t,;|"')):
+            leading.append(line)
+        if len(leading) == _LEADING_LINES:
+            break
+    return leading
+
+
+def _advice(line: Line, layout: TableLayout) -> str:
+    if line.content.count(b'"') % 2:
+        return "; a quoted cell is left open, and no cell may hold a line break"
+    return layout.advice if line.number == layout.first_row else ""
 
 
 def _is_comment(line: bytes) -> bool:
@@ -57,11 +78,21 @@ class _Table:
         self._large_integers: dict[int, int] = {}
         self._known = {*layout.columns, *layout.labels}
         self._length = max(self._known) + 1
+        self._empty_rows: list[tuple[int, int]] = []
+        """The line of the first of each run, and how many numbers come before it."""
+        self._could_lack_values = layout.could_lack_values
         self._separator = layout.separator.encode() if layout.separator else None
 
     def add_row(self, line: Line) -> None:
-        if self._add_plain_row(line) or not (row := split_cells(line.content, self._layout.separator)):
+        if self._add_plain_row(line):
             return
+        if not (row := split_cells(line.content, self._layout.separator)):
+            self._note_empty_row(line)
+            return
+        if names_total(row[0]) and 0 in self._layout.labels:
+            self._source.warn(
+                f"the row {row[0]!r} is read like the others; remove it if it sums them", line.number
+            )
         for column, cell in enumerate(row):
             if cell and column not in self._known:
                 raise ValueError(
@@ -69,13 +100,26 @@ class _Table:
                 )
         for column in self._layout.columns:
             if column >= len(row) or not row[column]:
-                raise ValueError(
-                    f"expected a number in column {column + 1}, but the cell is empty or missing"
-                )
+                message = f"expected a number in column {column + 1}, but the cell is empty or missing"
+                raise ValueError(f"{message}; {_WRITE_NAN}")
             number = self._reader.read(row[column], line.number)
             if isinstance(number, int) and abs(number) > _EXACT_IN_A_FLOAT:
                 self._large_integers[len(self._numbers)] = number
             self._numbers.append(number)
+
+    def _note_empty_row(self, line: Line) -> None:
+        self._could_lack_values |= line.content == b'""'  # pandas' missing value in a single column
+        is_blank = line.content.isspace() and self._layout.separator != "\t"
+        if not is_blank and not (self._empty_rows and self._empty_rows[-1][1] == len(self._numbers)):
+            self._empty_rows.append((line.number, len(self._numbers)))
+
+    def _warn_of_empty_rows(self) -> None:
+        """Spreadsheets pad a table with them, but pandas writes missing values so."""
+        for line, before in self._empty_rows:
+            if 0 < before < len(self._numbers) or self._could_lack_values:
+                message = f"a row of empty cells is left out, as is any later one; {_WRITE_NAN}"
+                self._source.warn(f"{message}, as pandas does with na_rep='nan'", line)
+                return
 
     def _add_plain_row(self, line: Line) -> bool:
         """The fast way, for a row of nothing but numbers as C spells them."""
@@ -100,6 +144,7 @@ class _Table:
     def finish(self) -> Array:
         if doubt := self._reader.doubt():
             raise self._source.error(*doubt)
+        self._warn_of_empty_rows()
         numbers = np.frombuffer(self._numbers)
         return self._exact(numbers).reshape(-1, len(self._layout.columns))
 

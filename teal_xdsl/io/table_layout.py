@@ -1,65 +1,80 @@
 """Where a table's numbers are: its separator, its first row past any headings, and the columns to read."""
 
-import csv
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from teal_xdsl.io.cells import is_number
+from teal_xdsl.io.cells import is_number, split_cells
+from teal_xdsl.io.headings import (
+    are_consecutive,
+    are_floats,
+    are_integers,
+    are_years,
+    find_edge_ends,
+    is_name,
+    names_labels,
+    stand_out,
+)
+from teal_xdsl.io.hints import EDGES, HEADER, LABELS, NO_HEADER, NO_LABELS, TABLE, Hints
 from teal_xdsl.io.source import Source
+from teal_xdsl.io.table_header import Row, first_column, split_header
 from teal_xdsl.io.text import Line, quoted
 
 _SEPARATORS = "\t;|,"
 """In order of preference: a comma between tabs or semicolons is a decimal mark."""
-_FAILED_NUMBER = re.compile(r"(?i)n/?a|null|none|[-?.]+|#.*|\W*\d[\d.,]*(\W*|\s?[a-z]{1,3})")
-"""A cell that stands where a number should, such as NA, $5 or 12kg, and so is no name."""
 
 
 @dataclass(frozen=True)
 class TableLayout:
     separator: str | None
     """None stands for spaces."""
-    first_line: int
+    top: int
+    """The first line below the headings."""
+    first_row: int
+    """Its line."""
     columns: list[int]
     labels: frozenset[int]
     """The columns to ignore. Any that is in neither must be empty."""
+    advice: str
+    """For a mistake in the first row, which may be no row of numbers at all."""
+    could_lack_values: bool
+    """Whether pandas could have written it with missing values: it has no labels, and only floats."""
 
 
-def split_cells(line: bytes, separator: str | None) -> list[str]:
-    """Without the empty ones at the end."""
-    text = line.decode(errors="replace").replace("\r", " ")
-    cells = text.split(separator)
-    if '"' in text:
-        with suppress(csv.Error):
-            (cells,) = csv.reader([text], delimiter=separator or " ", skipinitialspace=True)
-    cells = [cell.strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
-
-
-def find_layout(source: Source, leading: list[Line]) -> TableLayout:
+def find_layout(source: Source, leading: list[Line], hints: Hints) -> TableLayout:
     separator = _separator(leading)
-    numbered = [(line.number, row) for line in leading if (row := split_cells(line.content, separator))]
-    rows, header = [row for _, row in numbered], list[str]()
-    for place, (line, row) in enumerate(numbered):
-        following = rows[place + 1] if place + 1 < len(rows) else []
-        if not _is_heading(row, header, following):
-            if len(row) > 1 and row == _counting(len(row)) and "." in "".join(following):
-                source.warn("the row 0, 1, ... is read as numbers; remove it if it names the columns", line)
-            return _choose_columns(source, separator, line, header, rows[place:])
-        if any(map(is_number, row)) and len(row) == len(following) and row[0]:
-            source.warn(
-                f"the row is taken for a header, since it starts with {quoted(row[0].encode())}", line
-            )
-        header = row if len(row) >= len(following) else []
-    raise source.error(f"expected rows of numbers, found {quoted(leading[-1].content)}", leading[-1].number)
+    filled = [Row(line, cells) for line in leading if (cells := split_cells(line.content, separator))]
+    header, rows = split_header(source, filled, hints.header)
+    if not rows:
+        last = leading[-1]
+        raise source.error(f"expected rows of numbers, found {quoted(last.content)}", last.number)
+    columns, labels = _choose_columns(source, header, rows, hints)
+    ends = find_edge_ends(header)
+    if ends and hints.kind is None and are_integers([row.cell(end) for row in rows for end in ends]):
+        message = "the file is read as a table, but its header is that of a graph"
+        source.warn(f"{message}; pass {EDGES} or {TABLE} to say which", rows[0].line.number)
+    elif hints.labels is None and not labels and len(columns) > 1:
+        _check_first_column(source, header, rows, columns)
+    if separator == "," and hints.header is not False:
+        _check_decimal_commas(source, filled)
+    headings = filled[: -len(rows)]
+    top = headings[-1].line.number + 1 if headings else 1
+    could_lack_values = not labels and are_floats(rows[0].cells)
+    advice = _advice_for_mistake(header, rows, hints)
+    return TableLayout(separator, top, rows[0].line.number, columns, labels, advice, could_lack_values)
+
+
+def _advice_for_mistake(header: list[str], rows: list[Row], hints: Hints) -> str:
+    if hints.labels is None and not any(is_number(row.cell(0)) or is_name(row.cell(0)) for row in rows):
+        return f"; pass {LABELS} if the first column labels the rows"
+    if hints.header is None and not header:
+        return f"; pass {HEADER} if the row names the columns"
+    return ""
 
 
 def _separator(leading: list[Line]) -> str | None:
     """The first that parts some row into numbers, or else the first that the last row has."""
-    last = leading[-1].content.strip()
+    last = next((line.content.strip() for line in reversed(leading) if line.content.strip()), b"")
     for separator in (*_SEPARATORS, None):
         is_in_last = (separator or " ").encode() in last
         for line in leading:
@@ -69,47 +84,70 @@ def _separator(leading: list[Line]) -> str | None:
     return next((each for each in _SEPARATORS if each.encode() in last), ",")
 
 
-def _counting(count: int) -> list[str]:
-    return list(map(str, range(count)))
-
-
-def _is_name(cell: str) -> bool:
-    return bool(cell) and not is_number(cell) and not _FAILED_NUMBER.fullmatch(cell)
-
-
-def _is_heading(row: list[str], header: list[str], following: list[str]) -> bool:
-    """A title, or the names of the columns. `header` is the row before, if it could be the names."""
-    filled = [cell for cell in row if cell]
-    if not any(map(is_number, filled)):
-        return any(map(_is_name, filled))
-    if len(header) > 1 or not following:
-        return False
-    if row == ["", *_counting(len(row) - 1)]:  # as pandas writes them
-        return bool(following[0])
-    if not _is_name(filled[0]) or re.search(r"\d", filled[0]):
-        return False
-    # Such as `Report,2024`, or `id,2020,2021` above numbers.
-    return len(row) != len(following) or is_number(following[0]) or not any(map(is_number, following))
-
-
 def _choose_columns(
-    source: Source, separator: str | None, line: int, header: list[str], rows: list[list[str]]
-) -> TableLayout:
+    source: Source, header: list[str], rows: list[Row], hints: Hints
+) -> tuple[list[int], frozenset[int]]:
+    line, first = rows[0].line.number, first_column(rows)
+    count = _width_of_corner(header) - first if hints.labels is None else hints.labels
     columns: list[int] = []
     labels: set[int] = set()
-    for column, cells in enumerate(zip_longest(*rows, fillvalue="")):
+    for column, cells in enumerate(zip_longest(*(row.cells for row in rows), fillvalue="")):
         name, filled = "".join(header[column : column + 1]), [cell for cell in cells if cell]
-        if column == 0 and filled and not name and len(header) > 1 and all(header[1:]):
-            labels.add(column)  # pandas and R leave the corner empty above the labels of the rows
-        elif filled and all(map(_is_name, filled)) and len(rows) > 1 and (name or cells[0]):
-            source.warn(
-                f"column {column + 1} holds text, such as {quoted(filled[0].encode())}, and is ignored", line
-            )
+        is_text = filled and all(map(is_name, filled)) and len(rows) > 1 and (name or cells[0])
+        # Further in the corner, floats are values that lack a name.
+        is_unnamed = (
+            column > first
+            and hints.labels is None
+            and any(map(is_number, filled))
+            and not are_integers(filled)
+        )
+        if first <= column < first + count and not is_unnamed:
             labels.add(column)
-        elif name or (filled and column < len(rows[0])):
+        elif is_text and not (column == first and hints.labels == 0):
+            advice = _advice_for_text(header, hints) if column == first else ""
+            example = quoted(filled[0].encode())
+            source.warn(f"column {column + 1} holds text, such as {example}, and is ignored{advice}", line)
+            labels.add(column)
+        elif name or (filled and column < len(rows[0].cells)):
             columns.append(column)
-    if len(header) > max(map(len, rows)):
+    if len(header) > max(len(row.cells) for row in rows):
         source.warn(f"there are no numbers under {quoted(header[-1].encode())}, so it is left out", line)
     if not columns:
         raise source.error("expected numbers, found only labels", line)
-    return TableLayout(separator, line, columns, frozenset(labels))
+    return columns, frozenset(labels)
+
+
+def _width_of_corner(header: list[str]) -> int:
+    """pandas and R leave it empty above the labels of the rows."""
+    width = next((column for column, name in enumerate(header) if name), 0)
+    return width if all(header[width:]) else 0
+
+
+def _advice_for_text(header: list[str], hints: Hints) -> str:
+    if header or hints.header is not None:
+        return f"; {LABELS} says so"
+    return f"; {LABELS} says so, and {HEADER} that this row names the columns"
+
+
+def _check_decimal_commas(source: Source, rows: list[Row]) -> None:
+    """One name above two columns of digits could be a single column, which has no separator to show."""
+    name, *numbers = (row.line for row in rows)
+    are_decimals = all(re.fullmatch(rb"-?\d+,(0|\d*[1-9])", line.content) for line in numbers)
+    if numbers and are_decimals and b"," not in name.content and not are_years(rows[1].cells):
+        message = f"{quoted(numbers[0].content)} is read as two numbers, below a title"
+        source.warn(f"{message}; write a decimal point if it is one, or pass {NO_HEADER}", numbers[0].number)
+
+
+def _check_first_column(source: Source, header: list[str], rows: list[Row], columns: list[int]) -> None:
+    first, *rest = columns
+    cells = [row.cell(first) for row in rows]
+    others = [row.cell(column) for row in rows for column in rest]
+    if header:
+        is_likely = are_consecutive(cells) or (
+            are_integers(cells) and names_labels("".join(header[first:][:1]))
+        )
+    else:
+        is_likely = are_consecutive(cells) and (len(cells) > 2 or stand_out(cells, others))
+    if is_likely or (are_years(cells) and not are_years(others)):
+        message = f"column {first + 1} is read as numbers, but could label the rows"
+        source.warn(f"{message}; pass {LABELS} or {NO_LABELS} to say which", rows[0].line.number)

@@ -49,16 +49,18 @@ class Text:
         self.line = 0
         """The number of the last line that `lines` gave."""
 
-    def raw_lines(self) -> Iterator[Line]:
-        """The lines that are not blank, with their indentation."""
+    def raw_lines(self, separator: bytes | None = None) -> Iterator[Line]:
+        """The lines that are not blank, with their indentation. One that has the separator is not blank."""
         for block in self._blocks:
-            if block.content.isspace():
+            if block.content.isspace() and not (separator and separator in block.content):
                 continue
             self._current = BytesIO(block.content)
             for number, line in enumerate(self._current, start=block.first_line):
                 self.line = number
                 if stripped := line.replace(NO_BREAK_SPACE, b" ").rstrip():
                     yield Line(number, stripped)
+                elif separator and separator in line:
+                    yield Line(number, separator)
 
     def lines(self) -> Iterator[bytes]:
         """The lines that are not blank, without the space around them."""

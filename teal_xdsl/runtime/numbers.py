@@ -57,6 +57,19 @@ def as_array(data: object) -> Array:
     return array.astype(dtype)
 
 
+def as_exact_array(data: object, dtype: DType | None) -> Array:
+    """On the way to `dtype`. NumPy rounds a list's integers to floats where no type of its own holds all."""
+    array = as_array(data)
+    is_rounded = isinstance(data, list | tuple) and array.dtype.kind in "fc" and (abs(array) >= 2**53).any()
+    if not (dtype and dtype.is_integer and is_rounded):
+        return array
+    exact: list[Scalar] = []
+    for each in np.array(data, object).ravel().tolist():
+        number: Scalar = np.asarray(each).item()
+        exact.append(as_number(number, dtype, "value") if isinstance(number, int) else dtype.cast(number))
+    return np.array(exact, dtype.numpy).reshape(array.shape)
+
+
 def describe(value: object) -> str:
     if isinstance(value, int) and not isinstance(value, bool):
         return str(value) if value.bit_length() < 100 else f"an integer of {value.bit_length()} bits"

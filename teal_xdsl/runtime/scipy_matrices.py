@@ -1,6 +1,7 @@
 """SciPy's sparse arrays and matrices, in and out. Anyone can change their arrays, so nothing is trusted."""
 
 import sys
+from copy import copy
 from functools import lru_cache
 from typing import Any
 
@@ -13,7 +14,7 @@ from teal_xdsl.model.tensor_type import TensorType
 from teal_xdsl.runtime.entries import has_overhang, pack, unpack
 from teal_xdsl.runtime.index_check import is_canonical
 from teal_xdsl.runtime.memory import Array
-from teal_xdsl.runtime.numbers import as_array, as_shape
+from teal_xdsl.runtime.numbers import NATIVE_DTYPES, as_array, as_dtype, as_shape
 from teal_xdsl.runtime.storage import Storage, index_bits
 
 _INDEX_DTYPES = (np.dtype(np.int32), np.dtype(np.int64))
@@ -50,9 +51,21 @@ def _standard(matrix: Any) -> Any:
     if matrix.format == "dia" and len(matrix.offsets) != len(matrix.data):
         raise TealError(f"it has {len(matrix.offsets)} offsets for {len(matrix.data)} diagonals")
     try:
+        if matrix.dtype not in NATIVE_DTYPES:
+            matrix = _with_native_values(matrix)
         return matrix.tocoo() if matrix.format == "dok" else matrix.tocsr()
     except (ValueError, TypeError, IndexError, OverflowError) as error:
         raise TealError(f"SciPy cannot convert this {matrix.format} matrix: {error}") from None
+
+
+def _with_native_values(matrix: Any) -> Any:
+    """SciPy holds values in the other byte order or in half precision, but cannot convert them."""
+    matrix = copy(matrix)
+    if matrix.format == "dia":
+        matrix.data = as_array(matrix.data)
+    else:  # the values are Python objects
+        matrix.dtype = as_dtype(matrix.dtype).numpy
+    return matrix
 
 
 @lru_cache(maxsize=256)

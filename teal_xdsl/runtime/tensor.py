@@ -15,7 +15,7 @@ from teal_xdsl.runtime.dask_arrays import computed
 from teal_xdsl.runtime.entries import has_overhang, pack, to_dense, unpack
 from teal_xdsl.runtime.foreign import from_pydata, from_torch, is_pydata, is_torch
 from teal_xdsl.runtime.memory import Array
-from teal_xdsl.runtime.numbers import as_array, as_dtype, as_number, as_shape, describe
+from teal_xdsl.runtime.numbers import as_array, as_dtype, as_exact_array, as_number, as_shape, describe
 from teal_xdsl.runtime.pattern import to_html
 from teal_xdsl.runtime.scipy_matrices import from_scipy, is_scipy, to_scipy
 from teal_xdsl.runtime.storage import Storage, dense_storage
@@ -173,13 +173,14 @@ def tensor(
     differ from `fill`; from sparse data, `fill` says what the unstored entries mean.
     """
     data = computed(data)
-    sized: Any = data if is_tensor(data) else as_array(data)
+    stated = None if dtype is None else as_dtype(dtype)
+    sized: Any = data if is_tensor(data) else as_exact_array(data, stated)
     order = len(as_shape(sized.shape))
     wanted = None if format is None else _as_format(format, order)
     source = storage_of(sized, wanted)
     if wanted is None and not isinstance(data, Tensor) and not source.type.is_sparse:
         wanted = Format.dense(order)
-    result = convert(source, None if dtype is None else as_dtype(dtype), wanted, fill)
+    result = convert(source, stated, wanted, fill)
     if isinstance(data, Tensor):
         return data if result is source else Tensor(result)
     is_borrowed = result is source or any(map(source.overlaps, result.arrays))

@@ -29,6 +29,24 @@ def test_convert_passes_on_what_the_file_cannot_say():
     assert (np.load("g.npy").dtype, np.load("g.npy").tolist()) == (np.int8, [[0, 1, 0], [0, 0, 0]])
 
 
+def test_every_command_takes_the_options_for_headers_labels_and_kinds():
+    Path("t.dat").write_text("id,2021,2022\n5,9,1\n6,2,7\n")
+    options = "--kind", "table", "--header", "--labels"
+    assert run("teal", "convert", "t.dat", "t.npy", *options).err == ""
+    assert np.load("t.npy").tolist() == [[9, 1], [2, 7]]
+    assert run("teal", "run", "s = A(i,j)", *options, "A=t.dat").out == "s = 19.0\n"
+
+
+def test_each_operand_may_have_options_of_its_own():
+    Path("g.csv").write_text("from,to,cost\n1,2,2.5\n")
+    Path("x.csv").write_text("2021\n3\n4\n")
+    job = "teal", "run", "s = A(i,j) * x(j)", "A=g.csv", "x=x.csv", "--header"
+    outcome = run(*job, "--read", "A:kind=edges", "--read", "A:base=1")
+    assert (outcome.out, outcome.err) == ("s = 10.0\n", "")
+    assert "no operand B" in run(*job, "--read", "B:header", status=1).err
+    assert "--read A: " in run(*job, "--read", "A:base=2", status=1).err
+
+
 def test_a_failed_conversion_leaves_the_old_file():
     teal.write("t.tns", HUGE)
     Path("t.csv").write_text("old")

@@ -23,6 +23,7 @@ FILES = {
     "empty.mtx": f"{BANNER} integer general\n3 3 0\n",
     "array.mtx": "%%MatrixMarket matrix array real general\n3 1\n1\n2\n3\n",
     "plain.tns": "# a\n1 2 3 1.5\n4 1 1 2\n2 2 2 3\n4 1 1 1\n",
+    "semicolons.tns": "1;2;3;1,5\n; a\n4;1;1;2\n2;2;2;3\n",
     "header.tns": "3 2\n5 5 5\n1 2 3 1.5\n4 1 1 2\n",
 }
 
@@ -36,6 +37,19 @@ def assert_same(found, expected):
 def test_ranges_of_bytes_give_what_one_reader_does(name):
     Path(name).write_bytes(FILES[name].encode())
     assert_same(distributed.read(name, parts=5), teal.read(name))
+
+
+def test_options_reach_the_worker_and_its_warnings_come_back():
+    Path("g.csv").write_text("from,to,cost\n0,1,2.5\n")
+    assert distributed.gather(distributed.read("g.csv", kind="edges")).to_numpy().tolist() == [
+        [0, 2.5],
+        [0, 0],
+    ]
+    with pytest.warns(teal.TealWarning, match="kind='edges'"):
+        assert distributed.read("g.csv").shape == (1, 3)
+    Path("T.tns").write_text("1 1 1\n2 2 2\n")
+    with pytest.warns(teal.TealWarning, match="header= is ignored"):
+        assert distributed.read("T.tns", header=True).shape == (2, 2)
 
 
 def test_a_symmetric_file_is_sharded_along_any_axis():

@@ -80,3 +80,17 @@ def test_a_stored_zero_is_added_only_where_the_shape_would_be_lost(scratch):
     assert Path("t.tns").read_text() == "1 3 0.1\n2 1 2.0\n"
     teal.write("t.tns", teal.from_coo([[0], [2]], [7], (2, 3)))
     assert Path("t.tns").read_text() == "1 3 7\n2 3 0\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "2;1;3;-1.5\n1;2;1;8\n",
+        "; a comment\n2; 1; 3; -1,5;\r\n; another\n1; 2; 1; 8\r\n",
+        "3\n2;2;3\n2;1;3;-1.5\n1;2;1;8\n",
+        "2,1,3,-1.5\n1,2,1,8 ; a comment\n",
+        "2 1 3 -1.5; 7 is wrong\n1 2 1 8 ;9\n",
+    ],
+)
+def test_a_semicolon_separates_numbers_or_starts_a_comment(read, content):
+    assert np.array_equal(read("t.tns", content).to_numpy(), cube((2, 2, 3)))

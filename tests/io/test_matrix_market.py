@@ -196,3 +196,11 @@ def test_a_pipe_is_read_like_a_file(scratch):
     writer.start()
     assert teal.read("pipe").to_numpy().tolist() == MATRIX
     writer.join()
+
+
+@pytest.mark.parametrize("body", ["coordinate integer general\n1 1 1\n1 1", "array integer general\n1 1\n"])
+def test_integers_past_63_bits_are_read_as_unsigned(body):
+    content = f"%%MatrixMarket matrix {body} {2**64 - 2}\n"
+    assert read(content, dtype="uint64").to_numpy().tolist() == [[2**64 - 2]]
+    with pytest.raises(teal.TealError, match="dtype='uint64'"):
+        read(content)

@@ -12,7 +12,7 @@ MATRIX = [[1200.5, 0], [-3, 0.25]]
     "content",
     [
         "1200.5,0\n-3,.25",
-        "Results, 2024, final\n\nx,y\n1200.5 , 0\n,\n-3,0.25\n",
+        "Results, 2024, final\n\nx,y\n1200.5 , 0\n\n-3,0.25\n,\n",
         'sep=;\r\n"x;1";y\r\n1.200,5;0\r\n-3;0,25\r\n',
         "x\ty\n1 200,5\t0\n\N{MINUS SIGN}3\t0,25\n".encode("utf-16"),
         '"1,200.5","FALSE"\n"-3","2.5E-1"\n',
@@ -107,3 +107,66 @@ def test_a_text_file_that_is_no_graph_is_a_table(read):
 def test_a_broken_edge_list_names_the_line(read, content, message):
     with pytest.raises(teal.TealError, match=rf"^g\.el{message}"):
         read("g.el", content)
+
+
+@pytest.mark.parametrize("repeats", [1, 20_000])
+@pytest.mark.parametrize(
+    ("header", "lines", "options"),
+    [
+        ("", "0 1 {}\n1 0 {'weight': 2.5}\n", {}),
+        ("", "0 1\n1 0 {'weight': np.float64(2.5)}\n", {}),
+        ("", '0,1,{}\r\n1,0,{"weight": 2.5}\r\n', {}),
+        ("", "0,1,1,,\n,,\n1, 0, 2.5\n", {}),
+        (",source,target,weight\n", "7,0,1,1\n8,1,0,2.5\n", {}),
+        ("\t0\t1\t2\n", "7\t0\t1\t1\n8\t1\t0\t2.5\n", {}),
+        ('"","a","b","w"\n', '"x, y",0,1,1\n"z",1,0,2.5\n', {}),
+        ('"a" "b" "w"\n', '"1" 0 1 1\n"2" 1 0 2.5\n', {}),
+        ("Id;Source;Target;Type;Weight\n", "7;0;1;Directed;1\n8;1;0;;2,5\n", {}),
+        ("weight,target,source\n", "1,1,0\n2.5,0,1\n", {}),
+        ("\tsource\ttarget\tcolor\tweight\tnote\n", "0\t0\t1\t\t1\t\n1\t1\t0\t#f00\t2.5\ta b\n", {}),
+        ("Edges from A to B\n", "0 1 1 # first\n1 0 2.5\n", {}),
+        ("source,target,weight,note\n", '0,1,1,\n1,0,2.5,"a, b"\n', {}),
+        (" source target weight\n", "7 0 1 1\n8 1 0 2.5\n", {}),
+        ("2 2\n", "0 1 1\n1 0 2.5\n", {"header": True}),
+        ("", "7 0 1 1\n8 1 0 2.5\n", {"labels": True}),
+    ],
+)
+def test_edges_are_found_among_other_columns_in_small_and_large_files(read, header, lines, options, repeats):
+    found = read("g.edges", header + lines * repeats, **options)
+    assert found.to_numpy().tolist() == [[0, repeats], [2.5 * repeats, 0]]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "weight"),
+    [
+        ("{'color': '#ff0000', 'weight': 2.5, 'share': '5%'}", 2.5),
+        ("{'old': {'weight': 9}, 'at': (1, 2), 'weight': 2.5}", 2.5),
+        ("""{'note': "}'weight': 9", 'shape': <POINT (1 2)>, 'weight': '2.5'}""", 2.5),
+        ("{'capacity': 9}", 1),
+    ],
+)
+def test_other_attributes_are_ignored_with_a_warning(read, attributes, weight):
+    with pytest.warns(teal.TealWarning, match="other than 'weight'"):
+        assert read("g.edges", f"0 0 {attributes}\n").to_numpy().tolist() == [[weight]]
+
+
+def test_a_repeated_edge_stays_one_only_in_a_graph_without_weights(read):
+    assert read("g.el", "0 0 {}\n0 0 {}\n").to_numpy().tolist() == [[1]]
+    assert read("g.el", "0 0 {}\n0 0 {'weight': 1}\n").to_numpy().tolist() == [[2]]
+
+
+@pytest.mark.parametrize(
+    ("first", "line"),
+    [
+        ("0 1 {}", "1 0 {'weight': None}"),
+        ("0 1 {}", "1 0 {'weight': 2"),
+        ("0;1;1", "1;0;1.200,5"),
+        ("0,1,1", "1,,0,5"),
+        ("from;to;cost", "1;0;1 200,5"),
+        ("0,1,1", '1,0,"2,5"'),
+    ],
+)
+def test_an_error_quotes_the_line_as_it_is_written(read, first, line):
+    with pytest.raises(teal.TealError) as caught:
+        read("g.el", f"{first}\n{line}\n")
+    assert str(caught.value) == f"g.el:2: error: expected 2 coordinates and a value, found {line!r}"

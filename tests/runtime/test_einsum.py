@@ -105,3 +105,44 @@ M = np.ones((3, 4))
 def test_a_mistake_is_told_in_terms_of_the_subscripts(arguments, options, message):
     with pytest.raises(teal.TealError, match=message):
         teal.einsum(*arguments, **options)
+
+
+@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
+@pytest.mark.parametrize("casting", ["no", "equiv", "safe", "same_kind", "unsafe"])
+@pytest.mark.parametrize(
+    ("given", "dtype", "out"),
+    [
+        (">f8", None, None),
+        ("f4", None, None),
+        ("f8", "f4", None),
+        ("f8", "i4", None),
+        ("f8", None, "f4"),
+        ("f8", None, "i8"),
+        ("f8", "f8", "c16"),
+        ("c16", None, "f8"),
+    ],
+)
+def test_casting_allows_and_refuses_what_numpy_does(casting, given, dtype, out):
+    def outcome(einsum):
+        operands = np.array([[1.5, 2], [0, 3]], given), np.array([2.5, 1])
+        try:
+            result = einsum("ij,j", *operands, dtype=dtype, out=out and np.ones(2, out), casting=casting)
+        except (TypeError, teal.TealError) as error:
+            return "cast" in str(error)
+        return result.dtype, result.tolist()
+
+    assert outcome(teal.einsum) == outcome(np.einsum)
+
+
+@pytest.mark.parametrize("order", "CFAK")
+@pytest.mark.parametrize("given", "CF")
+def test_order_lays_the_result_out_as_numpy_does(order, given):
+    array = np.arange(6.0).reshape((2, 3), order=given)
+    ours, theirs = (einsum("ij,ij->ij", array, array, order=order) for einsum in (teal.einsum, np.einsum))
+    assert (ours.strides, ours.tolist()) == (theirs.strides, theirs.tolist())
+
+
+@pytest.mark.parametrize("option", ["order", "casting"])
+def test_an_unknown_order_or_rule_is_refused(option):
+    with pytest.raises(teal.TealError, match=f"{option} must be"):
+        teal.einsum("i", np.ones(2), **{option: "any"})

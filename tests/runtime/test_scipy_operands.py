@@ -124,3 +124,16 @@ def test_the_native_check_agrees_with_the_definition(rows, entries, dtype):
         assert passes_native_check(positions, coordinates, 40) == expected
         verdicts.add(expected)
     assert verdicts == {True, False}
+
+
+@pytest.mark.parametrize("dtype", [">f8", ">i4", "f2"])
+@pytest.mark.parametrize("format", ["dia", "csr", "csc", "bsr", "coo", "lil", "dok"])
+def test_values_may_be_big_endian_or_of_half_precision(format, dtype):
+    expected = np.array([[1.0, 2], [0, 3]])
+    matrix = sp.csr_array(expected).asformat(format)
+    if format in ("lil", "dok"):
+        matrix.dtype = np.dtype(dtype)
+    else:
+        matrix.data = matrix.data.astype(dtype)
+    assert np.array_equal(teal.tensor(matrix).to_numpy(), expected)
+    assert matrix.dtype == dtype

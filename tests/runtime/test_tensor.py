@@ -182,3 +182,11 @@ def test_making_a_tensor_imports_no_compiler_and_no_scipy():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout
     assert not {"xdsl", "lark", "scipy", "llvmlite"} & set(modules.split())
+
+
+@pytest.mark.parametrize("format", ["dense", "csr"])
+def test_the_integers_of_a_list_keep_every_digit(format):
+    assert teal.tensor([[2**63 + 1, 0]], format, dtype=np.uint64).to_numpy().tolist() == [[2**63 + 1, 0]]
+    assert teal.tensor([[2**53 + 1, 2.5]], format, dtype=np.int64).to_numpy().tolist() == [[2**53 + 1, 2]]
+    with pytest.raises(teal.TealError, match="-1 does not fit"):
+        teal.tensor([[2**63 + 1, -1]], format, dtype=np.uint64)
