@@ -13,7 +13,7 @@ from threading import current_thread, main_thread
 
 from teal_xdsl import __version__
 from teal_xdsl.atomic import write_bytes
-from teal_xdsl.decoding import decode
+from teal_xdsl.decoding import encoding_of
 from teal_xdsl.errors import TealError
 from teal_xdsl.system import require_supported_system
 
@@ -102,7 +102,7 @@ def read_text(path: str) -> tuple[str, str]:
     except OSError as error:
         raise TealError(f"{name}: cannot read: {error.strerror}") from None
     try:
-        return "".join(decode([content], content)), name
+        return content.decode(encoding_of(content)), name
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start - len(error.object)) + 1
         raise TealError(f"{name}:{line}: error: expected text in UTF-8, UTF-16 or UTF-32") from None

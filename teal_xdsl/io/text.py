@@ -1,8 +1,9 @@
 """A text file as numbered lines, whatever its encoding and line ends.
 
-Lines are bytes in UTF-8, which the scanner reads. In an old code page only names and comments lose letters.
+Lines stay bytes: numbers are ASCII in UTF-8 and in the old code pages, and comments need no decoding.
 """
 
+import codecs
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teal_xdsl.decoding import decode
+from teal_xdsl.decoding import encoding_of
 from teal_xdsl.io.source import Source
 
 MAX_LINE_BYTES = 2**26
@@ -107,7 +108,8 @@ def _blocks(source: Source) -> Iterator[Block]:
 
 
 def _decode(chunks: Iterable[bytes], head: bytes) -> Iterator[bytes]:
+    if (encoding := encoding_of(head)) != "utf-8":  # which is what the scanner reads
+        chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding, errors="replace"))
     ends_lines_with_return = b"\n" not in head
-    for text in decode(chunks, head, errors="replace"):
-        chunk = text.encode()
+    for chunk in chunks:
         yield chunk.replace(b"\r", b"\n") if ends_lines_with_return else chunk
