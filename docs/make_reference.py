@@ -7,6 +7,7 @@ import textwrap
 from importlib import import_module
 from pathlib import Path
 
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.context import OWN_DIALECTS
 from teal_xdsl.passes.pipelines import passes_to
 from teal_xdsl.passes.registry import PASSES
@@ -43,6 +44,13 @@ def describe_dialect(name):
         yield markdown(own_docstring(each) or "As upstream defines it.")
 
 
+def describe_marks():
+    yield "## Marks"
+    yield "Passes tell each other things through these attributes. A misplaced or misspelt one is an error."
+    rows = [f"| `{mark}` | {', '.join(mark.ops)} | {mark.meaning} |" for mark in Mark]
+    yield "\n".join(["| mark | on | says |", "|---|---|---|", *rows])
+
+
 def describe_pass(name):
     kind = PASSES[name]()
     module = inspect.getmodule(kind)
@@ -73,6 +81,7 @@ def reference():
     parts = [INTRODUCTION.rstrip()]
     for title, names in sections.items():
         parts += [f"## {title}", *(part for name in dict.fromkeys(names) for part in describe_pass(name))]
+    parts += describe_marks()
     parts += [part for name in OWN_DIALECTS for part in describe_dialect(name)]
     return "\n\n".join(parts) + "\n"
 

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from teal_xdsl.errors import TealError
 from teal_xdsl.model.recursion import deep_recursion
 from teal_xdsl.model.request import STAGES, Request
+from teal_xdsl.model.schedule import parse_schedule
 from teal_xdsl.model.signature import Signature
 from teal_xdsl.system import fork_safe_lock
 
@@ -55,13 +56,20 @@ def _rarely_collecting() -> Generator[None]:
 def check(request: Request) -> CheckedProgram:
     """Find the mistakes that do not depend on the operands."""
     from teal_xdsl import language
-    from teal_xdsl.model.schedule import parse_schedule
 
     program = language.check(request.source, request.filename, request.formats)
-    parse_schedule(request.schedule)
+    check_schedule(request.schedule)
     if request.extensions.files or request.extensions.placements:
         pipeline_for(request)
     return program
+
+
+def check_schedule(text: str | None) -> None:
+    if steps := parse_schedule(text).steps:
+        from teal_xdsl.passes.steps import STEPS
+
+        for step in steps:
+            STEPS.kind_of(step)
 
 
 class Compilation:
@@ -108,11 +116,11 @@ class Compilation:
                 return print_module(self.module_at(stage))
             case "llvm":
                 from teal_xdsl.backend.llvm_text import to_llvm_text
-                from teal_xdsl.backend.target import target_for
+                from teal_xdsl.backend.targets import target_for
 
                 return to_llvm_text(_linked(self.module_at("mlir"), request), target_for(request.cpu))
             case "asm":
-                from teal_xdsl.backend.target import target_for
+                from teal_xdsl.backend.targets import target_for
 
                 backend = backend_for(request)
                 return backend.make_assembly(
@@ -165,7 +173,7 @@ class Compilation:
 @compiling()
 def object_code(module: ModuleOp, request: Request) -> bytes:
     """An object file from a module at any stage, which is lowered in place."""
-    from teal_xdsl.backend.target import target_for
+    from teal_xdsl.backend.targets import target_for
 
     return backend_for(request).make_object(_linked(module, request), target_for(request.cpu))
 

@@ -8,7 +8,8 @@ from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import ModuleOp, StringAttr, TensorType, UnitAttr
 
 from teal_xdsl.backend.threads import POOL_SYMBOLS
-from teal_xdsl.compiler import Compilation, compiling, pipeline_for
+from teal_xdsl.compiler import Compilation, check_schedule, compiling, pipeline_for
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.errors import TealError
 from teal_xdsl.ir import entry, plain_entry
 from teal_xdsl.ir.analysis import error_at, find
@@ -16,7 +17,6 @@ from teal_xdsl.ir.from_terms import SCHEDULE_ATTRIBUTE, STATISTICS_ATTRIBUTE
 from teal_xdsl.ir.text import parse_module
 from teal_xdsl.ir.to_terms import read_program
 from teal_xdsl.model.request import Request
-from teal_xdsl.model.schedule import parse_schedule
 from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE, Signature
 from teal_xdsl.passes.convention import C_INTERFACE
 from teal_xdsl.passes.plan import PlanProgram
@@ -29,13 +29,11 @@ class Resumption(Compilation):
     def __init__(self, request: Request) -> None:  # pyright: ignore[reportMissingSuperCall]
         if request.formats or request.is_blocked or request.index_bits != 32:
             raise TealError(f"{request.filename}: error: IR states its own formats, layout and index widths")
-        parse_schedule(request.schedule)
+        check_schedule(request.schedule)
         self._module = parse_module(request.source, request.filename, pipeline_for(request).context)
         function = entry.find_entry(self._module, request.name, request.filename)
         name = request.name or entry.name_of(function)
-        self.is_planned = not _is_on_tensors(function) or any(
-            "steps" in op.attributes for op in function.walk()
-        )
+        self.is_planned = not _is_on_tensors(function) or any(Mark.STEPS.on(op) for op in function.walk())
         if request.schedule and self.is_planned:
             raise error_at(function, "this function has its loops already, so it cannot take a schedule")
         if signature := entry.stated_signature(function):

@@ -17,7 +17,7 @@ from benchmarks.contenders.with_teal import as_tensors, export
 from benchmarks.workloads import WORKLOADS
 from teal_xdsl.backend import upstream
 from teal_xdsl.backend.loader import load_object
-from teal_xdsl.backend.target import host_target
+from teal_xdsl.backend.targets import host_target
 from teal_xdsl.dialects.types import ir_type, register_type
 from teal_xdsl.ir.context import make_context
 from teal_xdsl.ir.text import parse_module, print_module

@@ -16,7 +16,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
 
-from teal_xdsl.backend.target import host_target
+from teal_xdsl.backend.targets import host_target
 from teal_xdsl.model.plain_data import from_json, to_json
 from teal_xdsl.model.recursion import deep_recursion
 

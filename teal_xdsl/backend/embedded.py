@@ -10,8 +10,8 @@ from teal_xdsl.backend.binding import using_llvm
 from teal_xdsl.backend.llvm_passes import optimize
 from teal_xdsl.backend.llvm_text import to_llvm_text
 from teal_xdsl.backend.machine import target_machine
-from teal_xdsl.backend.target import Target
 from teal_xdsl.errors import TealError
+from teal_xdsl.model.target import Target
 
 
 @contextmanager

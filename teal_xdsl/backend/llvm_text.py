@@ -15,8 +15,8 @@ from xdsl.utils.hints import isa
 from teal_xdsl.backend.llvm_instructions import Names, instruction
 from teal_xdsl.backend.llvm_spelling import literal, quoted, spell, symbol
 from teal_xdsl.backend.machine import data_layout
-from teal_xdsl.backend.target import Target
 from teal_xdsl.ir.unsupported import unsupported
+from teal_xdsl.model.target import Target
 
 _PASSED_THROUGH = ("alwaysinline", "nobuiltin", "noinline", "optnone", "returns_twice")
 

@@ -4,8 +4,8 @@ from functools import cache
 from typing import Any
 
 from teal_xdsl.backend.binding import using_llvm
-from teal_xdsl.backend.target import Target
 from teal_xdsl.errors import TealError
+from teal_xdsl.model.target import Target
 
 OPTIMIZATION_LEVEL = 2
 """What O3 adds is mostly copies of loops, which TEAL's schedule decides about."""

@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import DenseArrayBase, ModuleOp, i8, i32, i64
 from xdsl.ir import SSAValue
 
 from teal_xdsl.backend.embedded import make_object
-from teal_xdsl.backend.target import host_target
+from teal_xdsl.backend.targets import host_target
 from teal_xdsl.ir.llvm_builder import Builder, ModuleBuilder, Operand
 from teal_xdsl.ir.llvm_types import POINTER
 

@@ -18,7 +18,7 @@ from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, ModuleOp, StringA
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from teal_xdsl.backend.embedded import make_object
-from teal_xdsl.backend.target import host_target
+from teal_xdsl.backend.targets import host_target
 from teal_xdsl.backend.threads import ADD_PROCESSOR, MAX_PROCESSORS, MAX_THREADS, VARIABLES
 from teal_xdsl.dialects.llvm import ATOMIC_OPERATIONS, AtomicRMWOp
 from teal_xdsl.ir.llvm_builder import Builder, ModuleBuilder, Operand

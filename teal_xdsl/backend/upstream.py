@@ -10,9 +10,9 @@ from functools import cache
 from xdsl.dialects.builtin import ModuleOp
 
 from teal_xdsl.backend.machine import OPTIMIZATION_LEVEL
-from teal_xdsl.backend.target import Target
 from teal_xdsl.errors import TealError
 from teal_xdsl.ir.text import print_module
+from teal_xdsl.model.target import Target
 
 VERSION = 22
 _TOOLS = ("mlir-opt", "mlir-translate", "opt", "llc")

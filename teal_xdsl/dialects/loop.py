@@ -1,22 +1,4 @@
-"""The loop dialect: in what order. Schedule steps rewrite it, for dense and sparse code alike.
-
-Passes tell each other things through marks, which are plain attributes:
-
-| mark | on | says | is read by |
-|---|---|---|---|
-| `reduction` | for | the target's subscripts do not depend on it | loop-schedule, loop-parallelize |
-| `to_end` | for | its upper bound is the index's extent | sparse-lower-iteration |
-| `tile = N`, `tile_of = NAME` | for | it runs over at most N coordinates from loop NAME's | the steps |
-| `parallel` | for | share it out among threads | loop-parallelize |
-| `tensorize = NAME` | for | it starts a tile for that intrinsic | loop-tensorize |
-| `vectorize = LANES` | for | | loop-vectorize |
-| `safe_from_zero` | for | its body may be evaluated at any counter from 0 to its end | loop-vectorize |
-| `unroll = FACTOR` | for | | loop-unroll |
-| `prefetch = DISTANCE` | for | | loop-prefetch |
-| `steps = "..."` | buffer | the schedule of its loops | loop-schedule |
-| `workspace = DEPTH` | buffer | gather fibers under a bitmap this deep; 0 is a hash table | sparse-assemble |
-| `overwritten` | buffer | every entry is assigned, so skip the initial value | loop-bufferize |
-"""
+"""The loop dialect: in what order. Schedule steps rewrite it, for dense and sparse code alike."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -55,6 +37,7 @@ from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
 from teal_xdsl.dialects import syntax
+from teal_xdsl.dialects.marks import Mark, Marked
 from teal_xdsl.dialects.sparse_tensor import PositionType, SpaceType
 from teal_xdsl.dialects.syntax import expect, show, show_optional
 from teal_xdsl.dialects.types import tensor_type_of
@@ -86,7 +69,7 @@ class ForOp(IRDLOperation):
     space = opt_operand_def(SpaceType)
     fibers = var_operand_def(SpaceType)
     body = region_def("single_block")
-    traits = traits_def(NoTerminator())
+    traits = traits_def(Marked(), NoTerminator())
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
 
     def __init__(
@@ -119,22 +102,21 @@ class ForOp(IRDLOperation):
     def counter(self) -> SSAValue:
         return self.body.block.args[0]
 
-    def has(self, mark: str) -> bool:
+    def has(self, mark: Mark) -> bool:
         return mark in self.attributes
 
-    def number(self, mark: str) -> int | None:
-        value = self.attributes.get(mark)
-        return value.value.data if isa(value, IntegerAttr) else None
+    def number(self, mark: Mark) -> int | None:
+        return Mark.number(mark, self)
 
-    def mark(self, mark: str, number: int | None = None) -> None:
-        self.attributes[mark] = UnitAttr() if number is None else IntegerAttr(number, 64)
+    def mark(self, mark: Mark, number: int | None = None) -> None:
+        self.attributes[str(mark)] = UnitAttr() if number is None else IntegerAttr(number, 64)
 
     def verify_(self) -> None:
         expect(self.step > 0, "expected a positive step")
         expect(self.step == 1 or not (self.space or self.fibers), "a loop over a space has the step 1")
         types = [IndexType(), *[PositionType()] * len(self.fibers)]
         expect(list(self.body.block.arg_types) == types, "expected a counter, and a position for each fiber")
-        for mark in ("vectorize", "unroll", "prefetch", "tile"):
+        for mark in (Mark.VECTORIZE, Mark.UNROLL, Mark.PREFETCH, Mark.TILE, Mark.RUN):
             expect(
                 not self.has(mark) or (self.number(mark) or 0) > 0, f"expected a positive number for {mark}"
             )
@@ -185,7 +167,7 @@ class BufferOp(IRDLOperation):
     extents = var_operand_def(IndexType)
     result = result_def()
     body = region_def("single_block")
-    traits = traits_def(NoTerminator(), Pure())
+    traits = traits_def(Marked(), NoTerminator(), Pure())
 
     def __init__(
         self,
@@ -259,6 +241,7 @@ class UpdateOp(IRDLOperation):
     value = operand_def()
     mask = opt_operand_def(boolLike)
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
+    traits = traits_def(Marked())
 
     def __init__(
         self,
@@ -432,6 +415,7 @@ class AllocateOp(_AtTopLevel):
     name = "loop.allocate"
     extents = var_operand_def(IndexType)
     result = result_def(MemRefType)
+    traits = traits_def(Marked())
 
     def __init__(self, extents: Sequence[SSAValue], result: Attribute):
         super().__init__(operands=[extents], result_types=[result])
@@ -467,6 +451,7 @@ class CallOp(IRDLOperation):
     arguments = var_operand_def()
     outputs = var_result_def()
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
+    traits = traits_def(Marked())
 
     def __init__(
         self,

@@ -28,6 +28,7 @@ from xdsl.traits import NoTerminator, Pure
 
 from teal_xdsl.dialects import syntax
 from teal_xdsl.dialects.encoding import EncodingAttr
+from teal_xdsl.dialects.marks import Marked
 from teal_xdsl.dialects.syntax import expect, show
 from teal_xdsl.dialects.types import array_type, memory_type, scalar_type, tensor_type_of
 
@@ -73,7 +74,7 @@ class LocateOp(IRDLOperation):
     coordinate = operand_def(IndexType)
     checked = opt_prop_def(UnitAttr)
     result = result_def(PositionType)
-    traits = traits_def(Pure())
+    traits = traits_def(Marked(), Pure())
 
     def __init__(self, above: SSAValue, coordinate: SSAValue, checked: bool = False):
         properties = {"checked": UnitAttr() if checked else None}
@@ -170,7 +171,7 @@ class FiberOp(IRDLOperation):
     offset = operand_def(IndexType)
     scale = prop_def(IntAttr)
     result = result_def(SpaceType)
-    traits = traits_def(Pure())
+    traits = traits_def(Marked(), Pure())
 
     def __init__(self, above: SSAValue, scale: int, offset: SSAValue):
         super().__init__(

@@ -27,6 +27,7 @@ from xdsl.traits import IsTerminator, Pure
 
 from teal_xdsl.dialects import syntax
 from teal_xdsl.dialects.arith import shaped_like
+from teal_xdsl.dialects.marks import Marked
 from teal_xdsl.dialects.syntax import expect, show, show_optional
 from teal_xdsl.dialects.types import constant_attribute, constant_of, dtype_of, scalar_type, tensor_type_of
 from teal_xdsl.model.dtypes import DType, Scalar
@@ -150,7 +151,7 @@ class AccessOp(IRDLOperation):
     subscripts = var_operand_def(IndexType)
     outside = opt_operand_def()
     result = result_def()
-    traits = traits_def(Pure())
+    traits = traits_def(Marked(), Pure())
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
 
     def __init__(self, tensor: SSAValue, subscripts: Sequence[SSAValue], outside: SSAValue | None = None):
@@ -352,7 +353,7 @@ class IndexedOp(IRDLOperation):
     extents = var_operand_def(IndexType)
     result = result_def()
     body = region_def("single_block")
-    traits = traits_def(Pure())
+    traits = traits_def(Marked(), Pure())
 
     def __init__(
         self,

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, IntegerAttr, ModuleOp, StringAttr, UnitAttr, i64
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, IntegerAttr, ModuleOp, StringAttr, i64
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import teal
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.syntax import name_hint
 from teal_xdsl.dialects.types import ir_type, scalar_type
 from teal_xdsl.errors import Location
@@ -116,9 +117,9 @@ class _Writer:
         names, extents = self.header(statement.indices)
         op = teal.ComputeOp(target.name, names, extents, ir_type(target.type))
         if statement.keeps_format:
-            op.attributes["keeps_format"] = UnitAttr()
+            Mark.KEEPS_FORMAT.put(op)
         if statement.steps is not None:
-            op.attributes["steps"] = steps_text(statement.steps)
+            op.attributes[Mark.STEPS] = steps_text(statement.steps)
         self.tensors[target.name] = self.indexed(op, statement.indices, statement.body)
         op.result.name_hint = name_hint(target.name)
 

@@ -7,6 +7,7 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation, SSAValue
 
 from teal_xdsl.dialects import arith, teal
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import dtype_of, tensor_type_of
 from teal_xdsl.ir.analysis import error_at, is_top_level, linear_form, location_of
 from teal_xdsl.ir.builder import INDEX, constant_value
@@ -87,11 +88,11 @@ class _Reader:
     def statement(self, op: teal.ComputeOp) -> Variable:
         indices = self.bind(op, ())
         target = self.define(op.label.data, op.result, indices)
-        text = op.attributes.get("steps")
+        text = op.attributes.get(Mark.STEPS)
         steps = parse_schedule(text.data).steps if isinstance(text, StringAttr) else None
         body = self.term(op.yielded.value)
         self.statements.append(
-            Statement(target, indices, body, location_of(op), "keeps_format" in op.attributes, steps)
+            Statement(target, indices, body, location_of(op), Mark.KEEPS_FORMAT.on(op), steps)
         )
         return target
 

@@ -29,5 +29,5 @@ RESERVED = {
 
 def functions() -> dict[str, int]:
     """How many arguments each takes. A dtype's name is its cast."""
-    called = {name: each.arity for name, each in OPERATORS.items() if each.gives and not each.symbol}
+    called = {name: each.arity for name, each in OPERATORS.items() if not (each.is_internal or each.symbol)}
     return called | dict.fromkeys(DTYPES, 1)

@@ -58,6 +58,10 @@ class DType(StrEnum):
         return DType(f"f{self.bits // 2}") if self.kind == "c" else self
 
     @property
+    def has_vectors(self) -> bool:
+        return self.kind != "c"
+
+    @property
     def half(self) -> "DType":
         """The same, for either kind of number that has two halves."""
         return DType.F64 if self is DType.DOUBLE_DOUBLE else self.real

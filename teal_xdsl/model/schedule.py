@@ -3,24 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from teal_xdsl.errors import TealError, suggestion
+from teal_xdsl.errors import TealError
 
 MAX_STEPS = 10_000
 
-# For each step: its arguments as a pattern over `n` (a name) and `#` (a number), the largest number, and how
-# it is written.
-_FORMS = {
-    "reorder": ("n+", 0, "reorder(LOOP, LOOP, ...)"),
-    "split": ("nnn#", 2**31, "split(LOOP, OUTER, INNER, SIZE)"),
-    "unroll": ("n#", 64, "unroll(LOOP, FACTOR)"),
-    "vectorize": ("n#?", 256, "vectorize(LOOP) or vectorize(LOOP, LANES)"),
-    "prefetch": ("n#", 4096, "prefetch(LOOP, DISTANCE)"),
-    "parallelize": ("n", 0, "parallelize(LOOP)"),
-    "stage": ("nn", 0, "stage(TENSOR, LOOP)"),
-    "tensorize": ("nn", 0, "tensorize(LOOP, INTRINSIC)"),
-    "fuse": ("nn", 0, "fuse(TEMPORARY, LOOP)"),
-    "workspace": ("n#?", 4, "workspace(sorted), workspace(hashed) or workspace(dense, DEPTH)"),
-}
 _NAME = r"[^\s\d,():-][^\s,():]*"
 _STEP = re.compile(rf"(?:({_NAME})\s*:\s*)?(\w+)\s*\(([^()]*)\)")
 
@@ -36,6 +22,12 @@ class Step:
     def __str__(self) -> str:
         arguments = [*self.names, *([] if self.number is None else [str(self.number)])]
         return f"{self.nest + ': ' if self.nest else ''}{self.kind}({', '.join(arguments)})"
+
+    @property
+    def form(self) -> str:
+        """A letter for each argument: `n` for a name, `#` for the number, and `?` for anything else."""
+        names = "".join("n" if re.fullmatch(_NAME, name) else "?" for name in self.names)
+        return names if self.number is None else names + "#"
 
     def error(self, reason: str) -> TealError:
         return TealError(f"cannot apply the step {self}: {reason}")
@@ -63,22 +55,6 @@ def _parse_step(text: str) -> Step:
             f"malformed step {text[:80]!r}: expected a step such as split(i, io, ii, 32), or none"
         )
     nest, kind, listed = match.groups()
-    if kind not in _FORMS:
-        advice = suggestion(kind, _FORMS, f"expected one of {', '.join(_FORMS)}")
-        raise TealError(f"unknown step {kind!r}{advice}")
-    pattern, largest, usage = _FORMS[kind]
     arguments = [argument.strip() for argument in listed.split(",")]
-    letters = "".join(_letter(argument) for argument in arguments)
-    if not re.fullmatch(pattern, letters):
-        raise TealError(f"malformed step {text[:80]}: expected {usage}")
-    number = int(arguments.pop()) if letters.endswith("#") else None
-    step = Step(kind, tuple(arguments), number, nest)
-    if number is not None and not 1 <= number <= largest:
-        raise step.error(f"expected a number from 1 to {largest}, but found {number}")
-    if kind == "workspace" and arguments[0] not in ("dense", "hashed", "sorted"):
-        raise step.error(f"expected {usage}")
-    return step
-
-
-def _letter(argument: str) -> str:
-    return "#" if re.fullmatch(r"-?[0-9]{1,30}", argument) else "n" if re.fullmatch(_NAME, argument) else "?"
+    number = int(arguments.pop()) if re.fullmatch(r"-?[0-9]{1,30}", arguments[-1]) else None
+    return Step(kind, tuple(arguments), number, nest)

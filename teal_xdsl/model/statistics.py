@@ -1,6 +1,10 @@
 """What the planner is told about an operand's data."""
 
+import math
 from dataclasses import dataclass
+from functools import lru_cache
+
+_LARGEST_TILE = 128
 
 
 @dataclass(frozen=True)
@@ -13,3 +17,21 @@ class Statistics:
 
     It is 1 where the entries are spread evenly, and large where a few coordinates hold most of them.
     """
+
+
+def nearest_power(number: float, bits: int) -> float:
+    """The geometric middle of its bucket, where each bucket is 2**bits times the last."""
+    return 2.0 ** (bits * math.ceil(math.log2(number) / bits - 0.5))
+
+
+@lru_cache(maxsize=1024)
+def typical_extent(extent: int) -> int:
+    # Small extents choose register tiles, so they are kept finer, and never understated.
+    if extent <= _LARGEST_TILE:
+        return 1 << max(extent - 1, 0).bit_length()
+    return int(nearest_power(extent, 2))
+
+
+def largest_extent(typical: int) -> int:
+    """Of all that `typical_extent` rounds to this one."""
+    return typical if typical <= _LARGEST_TILE else 2 * typical

@@ -205,6 +205,8 @@ class SupportAnalysis:
         parts = [self.of(operand) for operand in term.operands]
         value = term.with_children(part.value for part in parts)
         is_sparse = any(part.is_sparse for part in parts)
+        if OPERATORS[term.operator].is_opaque:
+            return Support(value, value)
         if term.operator == "where" and isinstance(parts[0].background, Literal):
             condition, taken, other = parts if parts[0].background.value else (parts[0], parts[2], parts[1])
             switched = other.mask if same_value(taken.background, other.background) else TRUE

@@ -18,6 +18,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from teal_xdsl.dialects import loop, sparse_tensor, teal
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import memory_type, tensor_type_of
 from teal_xdsl.ir.analysis import erase_unused, expect_lowered, find, is_top_level
 from teal_xdsl.ir.builder import Builder
@@ -105,7 +106,7 @@ class _TensorsToMemory(ByType):
         if op.result.uses:  # While a sparse result is counted, presence may be all that matters.
             extents = [op.extents[dimension] for dimension in type.format.dimensions]
             array = self.place_for(build, op.result, op.extents)
-            if "overwritten" not in op.attributes:
+            if not Mark.OVERWRITTEN.on(op):
                 entries.fill(build, array, extents, entries.to_memory(build, op.initial))
             for update in updates:
                 with build.at(InsertPoint.before(update)):

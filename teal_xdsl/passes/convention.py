@@ -10,6 +10,7 @@ from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import arith, loop, memref
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.sparse_tensor import array_types
 from teal_xdsl.dialects.types import array_type, memory_type, register_type, tensor_type_of
 from teal_xdsl.ir.analysis import erase_unused, error_at
@@ -149,11 +150,11 @@ class CallingConvention:
 
     def let_escape(self, memory: Memory) -> None:
         for owner in dict.fromkeys(array.owner for array in memory.arrays):
-            if not isinstance(owner, loop.AllocateOp | loop.CallOp) or "escapes" in owner.attributes:
+            if not isinstance(owner, loop.AllocateOp | loop.CallOp) or Mark.ESCAPES.on(owner):
                 raise error_at(
                     self.function, "expected each result to be a buffer of its own; run teal-plan first"
                 )
-            owner.attributes["escapes"] = UnitAttr()
+            Mark.ESCAPES.put(owner)
 
     def leave(self) -> None:
         self.drop_old_arguments()

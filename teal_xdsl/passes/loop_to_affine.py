@@ -18,7 +18,7 @@ from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 from xdsl.utils.hints import isa
 
-from teal_xdsl.backend.target import target_for
+from teal_xdsl.backend.targets import target_for
 from teal_xdsl.dialects import affine, arith, loop, memref, sparse_tensor, vector
 from teal_xdsl.dialects.types import array_type
 from teal_xdsl.ir.analysis import ancestors, erase_unused, expect_lowered, is_top_level, linear_form

@@ -16,6 +16,7 @@ from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import loop, memref
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.analysis import error_at, top_level
 from teal_xdsl.ir.builder import Builder, constant_value, element_type
 from teal_xdsl.ir.rewriting import ByType, apply_patterns
@@ -43,7 +44,7 @@ class _Lowering(ByType):
         build = Builder(rewriter)
         check_size(build, op.extents)
         # Upstream aligns by moving the pointer, which the caller could then not pass to `free`.
-        alignment = None if "escapes" in op.attributes else IntegerAttr(_ALIGNMENT, i64)
+        alignment = None if Mark.ESCAPES.on(op) else IntegerAttr(_ALIGNMENT, i64)
         array = build.value(memref.AllocOp(op.extents, [], op.result.type, alignment))
         address = build.value(memref.ExtractAlignedPointerAsIndexOp(array))
         is_allocated = build.compare("ne", address, 0)
@@ -63,7 +64,7 @@ class _Lowering(ByType):
         self, op: Operation, check: Operation, arrays: Sequence[SSAValue], rewriter: PatternRewriter
     ) -> None:
         self.acquired[check] = arrays
-        if "escapes" not in op.attributes:
+        if not Mark.ESCAPES.on(op):
             self.temporaries |= dict.fromkeys(arrays, check)
         rewriter.replace(op, [], arrays)
 

@@ -18,6 +18,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import arith, loop, sparse_tensor, teal
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import tensor_type_of
 from teal_xdsl.ir.analysis import dependents, enclosing, find, is_top_level, top_level
 from teal_xdsl.ir.builder import Builder, constant_value
@@ -37,11 +38,11 @@ _WORK_PER_MATCHED_ENTRY = 4
 class ShareOutLoop(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: loop.ForOp, rewriter: PatternRewriter) -> None:
-        if op.attributes.pop("parallel", None) is None:
+        if Mark.PARALLEL.take(op) is None:
             return
         build, buffer = Builder(rewriter), enclosing(op, loop.BufferOp)
         assert buffer is not None
-        needs_copies = op.has("reduction") and not tensor_type_of(buffer.result.type).is_sparse
+        needs_copies = op.has(Mark.REDUCTION) and not tensor_type_of(buffer.result.type).is_sparse
         with build.at(InsertPoint.before(top_level(op))):
             workers = _count_workers(build, op, list(buffer.extents) if needs_copies else [])
             chunks = workers
@@ -76,7 +77,9 @@ def _count_workers(build: Builder, op: loop.ForOp, copied: list[SSAValue]) -> SS
         if _is_whole(each) and not dependents(each, each.counter) & stored
     ]
     labels = [each.label for each in (op, *deepest)]
-    tiles = [each.number("tile") for each in (op, *deepest) if each.attributes.get("tile_of") not in labels]
+    tiles = [
+        each.number(Mark.TILE) for each in (op, *deepest) if each.attributes.get(Mark.TILE_OF) not in labels
+    ]
     dense += [build.constant(tile) for tile in tiles if tile]
     weight = (_WORK_PER_MATCHED_ENTRY if len(sparse) > 1 else 1) / (
         _DENSE_ITERATIONS_PER_ENTRY if dense else 1
@@ -102,7 +105,7 @@ def _split_into_chunks(
     build: Builder, op: loop.ForOp, workers: SSAValue, chunks: SSAValue
 ) -> loop.ParallelOp:
     guide = _tensor_stored_by(op)
-    unit = op.step * (op.number("vectorize") or 1) * (op.number("unroll") or 1)
+    unit = op.step * (op.number(Mark.VECTORIZE) or 1) * (op.number(Mark.UNROLL) or 1)
 
     def boundary(chunk: SSAValue) -> SSAValue:
         if guide:
@@ -116,7 +119,7 @@ def _split_into_chunks(
     parallel = loop.ParallelOp(workers, chunks)
     with build.at(InsertPoint.before(op)), build.inside(parallel):
         op.operands = [boundary(parallel.chunk), boundary(build.add(parallel.chunk, 1))]
-        op.attributes.pop("to_end", None)
+        Mark.TO_END.take(op)
         op.detach()
         build.insert(op)
     return parallel
@@ -137,7 +140,7 @@ def _tensor_stored_by(op: loop.ForOp) -> SSAValue | None:
 class KeepSerial(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: loop.ForOp, rewriter: PatternRewriter) -> None:
-        op.attributes.pop("parallel", None)
+        Mark.PARALLEL.take(op)
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.hints import isa
 
+from teal_xdsl.backend.targets import host_target
 from teal_xdsl.dialects import shard, teal
 from teal_xdsl.dialects.shard import PartsType, integers, part_type
 from teal_xdsl.dialects.syntax import name_hint
@@ -67,7 +68,9 @@ class PartitionProgram(ModulePass):
         named = {operand.name: layout for operand, layout in zip(program.operands, layouts, strict=False)}
         extents = (layout.shape[0] for layout in layouts[len(named) :])
         given = dict(zip(signature.given_axes, extents, strict=True))
-        partition = make_partition(program, named, given, max(self.workers, 1), _index_bits(function))
+        partition = make_partition(
+            program, named, given, max(self.workers, 1), _index_bits(function), host_target()
+        )
         if not all(each.holds(partition.sizes.axes) for each in program.requirements):
             raise error_at(function, "the extents in shard.shape disagree with a teal.require")
         return program, partition

@@ -31,6 +31,7 @@ from teal_xdsl.passes.sparse.iterate import IterateFibers
 from teal_xdsl.passes.sparse.locate import LocateEntries
 from teal_xdsl.passes.sparse.lower_assembly import LowerAssembly
 from teal_xdsl.passes.sparse.lower_iteration import LowerIteration
+from teal_xdsl.passes.sum_in_runs import SumInRuns
 from teal_xdsl.passes.teal_to_loop import TealToLoop
 from teal_xdsl.passes.tensorize import TensorizeLoops
 from teal_xdsl.passes.unroll import UnrollLoops
@@ -62,6 +63,7 @@ def passes_to(
         # memory, arithmetic and vectors
         Bufferize(),
         TensorizeLoops(cpu, tuple(intrinsics)),
+        SumInRuns(),
         LowerOperators(),
         VectorizeLoops(cpu),
         UnrollLoops(),

@@ -20,8 +20,9 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 from xdsl.utils.hints import isa
 
-from teal_xdsl.backend.target import target_for
+from teal_xdsl.backend.targets import target_for
 from teal_xdsl.dialects import teal
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.analysis import error_at, find
 from teal_xdsl.ir.from_terms import (
     INDEX_WIDTH_ATTRIBUTE,
@@ -36,6 +37,7 @@ from teal_xdsl.model.schedule import parse_schedule
 from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE, Signature
 from teal_xdsl.model.statistics import Statistics
 from teal_xdsl.model.terms import Access, Program
+from teal_xdsl.passes.steps import STEPS
 from teal_xdsl.passes.tensorize.catalog import usable_tiles
 from teal_xdsl.planner.estimates import Junction, leaves
 from teal_xdsl.planner.explain import describe
@@ -72,7 +74,7 @@ class PlanProgram(ModulePass):
         index_bits = 64 if isa(width, IntegerAttr) and width.value.data == 64 else 32
         statistics = _statistics_of(function, program)
         target = target_for(self.cpu)
-        machine = Machine(target, self.threads, partial(usable_tiles, self.intrinsics, target))
+        machine = Machine(target, STEPS, self.threads, partial(usable_tiles, self.intrinsics, target))
         return make_plan(program, statistics, schedule, machine, index_bits), signature
 
 
@@ -83,7 +85,7 @@ class FollowPlan(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: func.FuncOp, rewriter: PatternRewriter) -> None:
         statements = find(op, teal.ComputeOp)
-        if not statements or any("steps" in each.attributes for each in statements):
+        if not statements or any(Mark.STEPS.on(each) for each in statements):
             return
         plan, signature = self.options.plan(op)
         for nest in plan.nests if STATISTICS_ATTRIBUTE in op.attributes else ():

@@ -18,6 +18,7 @@ from xdsl.rewriter import InsertPoint
 from xdsl.utils.hints import isa
 
 from teal_xdsl.dialects import loop, memref, vector
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.analysis import ancestors, defining_op, dependents, is_defined_in, is_pure
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.ir.rewriting import apply_patterns
@@ -29,10 +30,10 @@ _READS = (memref.LoadOp, vector.LoadOp, vector.MaskedLoadOp)
 class PrefetchAhead(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: loop.ForOp, rewriter: PatternRewriter) -> None:
-        distance = op.number("prefetch")
+        distance = op.number(Mark.PREFETCH)
         if distance is None:
             return
-        del op.attributes["prefetch"]
+        del op.attributes[Mark.PREFETCH]
         build, moving = Builder(rewriter), dependents(op, op.counter)
         reads = [each for each in op.body.walk() if isinstance(each, _READS) and moving & set(each.indices)]
         reads = [each for each in reads if not is_defined_in(each.operands[0], op)]

@@ -5,8 +5,6 @@ becomes   copies = buffer { parallel chunk { copies[chunk, :] = 0; update add co
           for j { y[j] = sum over the chunks of copies[chunk, j] }
 """
 
-from collections.abc import Generator
-from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from xdsl.dialects.builtin import UnitAttr
@@ -14,9 +12,11 @@ from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import loop, teal
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import ir_type, tensor_type_of
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.model.formats import Format
+from teal_xdsl.passes.steps.nest import over_entries
 
 _MERGE_LANES = 8
 
@@ -30,7 +30,7 @@ def give_each_chunk_a_copy(
     copies = loop.BufferOp(
         "copies", [parallel.chunks, *buffer.extents], buffer.initial, ir_type(replace(type, format=format))
     )
-    copies.attributes["overwritten"] = buffer.attributes["overwritten"] = UnitAttr()
+    copies.attributes[Mark.OVERWRITTEN] = buffer.attributes[Mark.OVERWRITTEN] = UnitAttr()
     with build.at(InsertPoint.before(parallel)), build.inside(copies):
         parallel.detach()
         build.insert(parallel)
@@ -39,7 +39,7 @@ def give_each_chunk_a_copy(
             _update_copies(build, buffer, copies.target, parallel.chunk)
         else:
             _accumulate_then_store(build, buffer, copies.target, parallel.chunk, chunk_loop)
-    with build.at(InsertPoint.after(copies)), _over_entries(build, buffer) as (loops, subscripts):
+    with build.at(InsertPoint.after(copies)), over_entries(build, buffer) as (loops, subscripts):
         merged = loop.BufferOp("merged", [], buffer.initial, buffer.initial.type)
         with (
             build.inside(merged),
@@ -48,13 +48,13 @@ def give_each_chunk_a_copy(
             entry = build.value(teal.AccessOp(copies.result, [copy, *subscripts]))
             build.insert(loop.UpdateOp(kind, merged.target, [], entry))
         build.insert(loop.UpdateOp("assign", buffer.target, subscripts, merged.result))
-    if loops and type.dtype.kind != "c":
-        loops[-1].mark("vectorize", _MERGE_LANES)
+    if loops and type.dtype.has_vectors:
+        loops[-1].mark(Mark.VECTORIZE, _MERGE_LANES)
     return loops[0] if loops else None
 
 
 def _update_copies(build: Builder, buffer: loop.BufferOp, copies: SSAValue, chunk: SSAValue) -> None:
-    with _over_entries(build, buffer) as (_, subscripts):
+    with over_entries(build, buffer) as (_, subscripts):
         build.insert(loop.UpdateOp("assign", copies, [chunk, *subscripts], buffer.initial))
     for update in buffer.updates:
         with build.at(InsertPoint.before(update)):
@@ -75,16 +75,3 @@ def _accumulate_then_store(
     chunk_loop.detach()
     partial.body.block.add_op(chunk_loop)
     buffer.target.replace_all_uses_with(partial.target)
-
-
-@contextmanager
-def _over_entries(
-    build: Builder, buffer: loop.BufferOp
-) -> Generator[tuple[list[loop.ForOp], list[SSAValue]]]:
-    """Build inside loops over a buffer, in storage order. Gives the loops, and the entry's subscripts."""
-    loops: dict[int, loop.ForOp] = {}
-    with ExitStack() as nest:
-        for dimension in tensor_type_of(buffer.result.type).format.dimensions:
-            loops[dimension] = loop.ForOp("entry", build.constant(0), buffer.extents[dimension])
-            nest.enter_context(build.inside(loops[dimension]))
-        yield list(loops.values()), [loops[dimension].counter for dimension in sorted(loops)]

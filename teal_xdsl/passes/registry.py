@@ -26,6 +26,7 @@ _PLACES = {
     "sparse-lower-iteration": "sparse.lower_iteration.LowerIteration",
     "loop-bufferize": "bufferize.Bufferize",
     "loop-tensorize": "tensorize.TensorizeLoops",
+    "loop-sum-in-runs": "sum_in_runs.SumInRuns",
     "teal-lower-operators": "lower_operators.LowerOperators",
     "teal-lower-pairs": "lower_pairs.LowerPairs",
     "loop-vectorize": "vectorize.VectorizeLoops",

@@ -2,48 +2,51 @@
 
     "split(i, io, ii, 32); parallelize(io)"   turns   for i   into   for io step 32 {parallel} { for ii }
 
-Steps that reshape the nest act here. Those that need to know how sparse loops run (`parallelize`,
-`vectorize`, `unroll`, `workspace`) leave a mark for a later pass.
+Each kind of step has its file in `steps/`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
-from teal_xdsl.backend.target import Target, target_for
+from teal_xdsl.backend.targets import target_for
 from teal_xdsl.dialects import loop
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.ir.rewriting import apply_patterns
+from teal_xdsl.model.outline import Outline
 from teal_xdsl.model.schedule import parse_schedule
-from teal_xdsl.passes.steps import accumulate, fuse, marks, reshape, stage
+from teal_xdsl.model.steps import Phase
+from teal_xdsl.model.target import Target
+from teal_xdsl.passes.accumulate import keep_in_register
+from teal_xdsl.passes.outline_of import outline_of
+from teal_xdsl.passes.steps import STEPS
+from teal_xdsl.passes.steps.nest import NestRewriter
 
 
 @dataclass
 class ApplySteps(RewritePattern):
     target: Target
+    scheduled: dict[SSAValue, Outline] = field(default_factory=dict[SSAValue, Outline])
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: loop.BufferOp, rewriter: PatternRewriter) -> None:
-        if not isinstance(text := op.attributes.pop("steps", None), StringAttr):
+        if not isinstance(text := Mark.STEPS.take(op), StringAttr):
             return
-        build, steps = Builder(rewriter), parse_schedule(text.data).steps
-        # The order of the kinds is fixed, since each needs the loops as those before it leave them.
-        for step in steps:
-            if step.kind == "reorder":
-                reshape.reorder(op, step)
-            elif step.kind == "split":
-                reshape.split(build, op, step)
-        for step in steps:
-            marks.leave_mark(op, step, self.target)
-        accumulate.keep_in_register(build, op)
-        for step in steps:
-            if step.kind == "fuse":
-                fuse.fuse(build, op, step)
-            elif step.kind == "stage":
-                stage.stage(build, op, step)
+        nest = NestRewriter(op, Builder(rewriter), outline_of(op, self.scheduled))
+        steps = list(STEPS.follow(parse_schedule(text.data).steps, nest.outline, self.target))
+        for phase in Phase:
+            if phase is Phase.PLACE:
+                keep_in_register(nest.build, op)
+            for step, outline in steps:
+                if (kind := STEPS.kinds[step.kind]).phase is phase:
+                    nest.outline = outline
+                    kind.apply(step, nest)
+        self.scheduled[op.result] = nest.outline
 
 
 @dataclass(frozen=True)

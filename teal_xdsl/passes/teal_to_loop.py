@@ -10,13 +10,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import loop, teal
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import dtype_of, tensor_type_of
 from teal_xdsl.ir.analysis import erase_unused
 from teal_xdsl.ir.builder import Builder
@@ -34,9 +35,9 @@ class ComputeToNest(RewritePattern):
             otherwise = op.yielded.otherwise and op.yielded.otherwise.owner
             initial = otherwise.value if isinstance(otherwise, teal.ConstantOp) else 0
             buffer = _nest(rewriter, op.label.data, [op], initial)
-            buffer.attributes["overwritten"] = UnitAttr()
-        if "steps" in op.attributes:
-            buffer.attributes["steps"] = op.attributes["steps"]
+            Mark.OVERWRITTEN.put(buffer)
+        if Mark.STEPS.on(op):
+            buffer.attributes[Mark.STEPS] = op.attributes[Mark.STEPS]
         rewriter.replace(op, [], [buffer.result])
 
 
@@ -78,9 +79,9 @@ def _nest(
     for scope in scopes:
         for index, argument, extent in zip(scope.indices, scope.body.block.args, scope.extents, strict=True):
             header = build.insert(loop.ForOp(index.data, build.constant(0), extent))
-            header.mark("to_end")
+            header.mark(Mark.TO_END)
             if isinstance(scope, teal.ReduceOp):
-                header.mark("reduction")
+                header.mark(Mark.REDUCTION)
             else:
                 subscripts.append(header.counter)
             argument.replace_all_uses_with(header.counter)

@@ -17,6 +17,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import loop
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.analysis import find, is_defined_in
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.ir.rewriting import apply_patterns
@@ -33,8 +34,8 @@ class _Copy:
 class UnrollAndJam(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: loop.ForOp, rewriter: PatternRewriter) -> None:
-        factor = op.number("unroll") or 1
-        op.attributes.pop("unroll", None)
+        factor = op.number(Mark.UNROLL) or 1
+        Mark.UNROLL.take(op)
         if factor == 1:
             return
         build, varying = Builder(rewriter), lanes.varying_values(op)
@@ -43,8 +44,8 @@ class UnrollAndJam(RewritePattern):
             groups, rest = loop.ForOp(op.label.data, op.start, op.stop, factor), None
         else:
             groups, rest = lanes.whole_groups(build, op, factor)
-        if op.has("prefetch"):
-            groups.attributes["prefetch"] = op.attributes.pop("prefetch")
+        if op.has(Mark.PREFETCH):
+            groups.attributes[Mark.PREFETCH] = op.attributes.pop(Mark.PREFETCH)
         with build.inside(groups):
             copies = [_copy(build, op, groups, number, may_pad=not rest) for number in range(factor)]
             if can_jam:

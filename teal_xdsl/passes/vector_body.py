@@ -7,10 +7,10 @@ from xdsl.dialects.builtin import FixedBitwidthType, VectorType, i1, i32, i64
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from teal_xdsl.backend.target import Target
 from teal_xdsl.dialects import loop, memref, vector
 from teal_xdsl.ir.analysis import find, is_defined_in, linear_form
 from teal_xdsl.ir.builder import INDEX, Builder, element_type
+from teal_xdsl.model.target import Target
 from teal_xdsl.passes import lanes, slow_gathers, updates
 
 

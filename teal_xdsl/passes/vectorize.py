@@ -14,13 +14,16 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
-from teal_xdsl.backend.target import Target, target_for
+from teal_xdsl.backend.targets import target_for
 from teal_xdsl.dialects import loop
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.analysis import erase_unused, error_at
 from teal_xdsl.ir.builder import Builder, element_type
 from teal_xdsl.ir.rewriting import apply_patterns
+from teal_xdsl.model.target import Target
 from teal_xdsl.passes import lanes
 from teal_xdsl.passes.interior import Interior
+from teal_xdsl.passes.steps.vectorize import NO_COMPLEX_VECTORS
 from teal_xdsl.passes.vector_body import VectorBody
 
 Marks = dict[str, Attribute]
@@ -32,15 +35,15 @@ class VectorizeLoop(RewritePattern):
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: loop.ForOp, rewriter: PatternRewriter) -> None:
-        width = op.number("vectorize") or 1
-        op.attributes.pop("vectorize", None)
+        width = op.number(Mark.VECTORIZE) or 1
+        Mark.VECTORIZE.take(op)
         if width == 1:
             return
         build, varying = Builder(rewriter), lanes.varying_values(op)
         if reason := lanes.obstacle(op, varying) or _obstacle_to_vectors(op, varying):
             raise error_at(op, f"cannot apply the step vectorize({op.label.data}): {reason}")
         body = VectorBody(build, op, varying, width, self.target)
-        marks = {mark: op.attributes.pop(mark) for mark in ("unroll", "prefetch") if op.has(mark)}
+        marks = {mark: op.attributes.pop(mark) for mark in (Mark.UNROLL, Mark.PREFETCH) if op.has(mark)}
         if self.can_mask(body):
             is_unrolled = "unroll" in marks
             if not is_unrolled and (interior := Interior.of(op)):
@@ -50,7 +53,7 @@ class VectorizeLoop(RewritePattern):
             else:
                 _mask_tail(body, marks)
             rewriter.erase(op)
-        elif op.has("safe_from_zero") and body.only_reduces:
+        elif op.has(Mark.SAFE_FROM_ZERO) and body.only_reduces:
             _overlap_tail(body, marks)
         else:
             rest = _whole_vectors(body, marks, op.stop)
@@ -58,11 +61,9 @@ class VectorizeLoop(RewritePattern):
             op.operands = [rest, op.stop]
 
     def can_mask(self, body: VectorBody) -> bool:
-        """AVX has masked loads and stores, but only of whole words."""
-        is_words = all(bits >= 32 for bits in body.access_bits)
-        if body.gathers:
-            return self.target.has_masks and self.target.has_fast_gather
-        return self.target.has_masks or (self.target.has("avx") and is_words)
+        if body.gathers and not (self.target.has_masks and self.target.has_fast_gather):
+            return False
+        return all(map(self.target.can_mask, body.access_bits or [32]))
 
 
 def _whole_vectors(body: VectorBody, marks: Marks, stop: SSAValue) -> SSAValue:
@@ -117,13 +118,12 @@ def _overlap_tail(body: VectorBody, marks: Marks) -> None:
 
 def _obstacle_to_vectors(header: loop.ForOp, varying: set[SSAValue]) -> str | None:
     for op in header.body.walk():
-        if isinstance(op, loop.ForOp) and (op.number("vectorize") or 1) > 1:
+        if isinstance(op, loop.ForOp) and (op.number(Mark.VECTORIZE) or 1) > 1:
             return f"loop {op.label.data} inside it is vectorized too"
         if lanes.is_per_iteration(op, header, varying):
-            if any(
-                isinstance(element_type(value.type), ComplexType) for value in (*op.operands, *op.results)
-            ):
-                return "there are no vectors of complex numbers"
+            types = [element_type(value.type) for value in (*op.operands, *op.results)]
+            if any(isinstance(type, ComplexType) for type in types):
+                return NO_COMPLEX_VECTORS
             if isinstance(op, func.CallOp):
                 return "each iteration searches a sparse tensor"
     return None if header.step == 1 else "it runs over tiles; vectorize the loop inside a tile"

@@ -9,10 +9,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import prod, sqrt
 
-from teal_xdsl.model.extents import Axis, Extent, axes_in, evaluate
+from teal_xdsl.model.extents import Axis, Extent, Formula, axes_in, evaluate
 from teal_xdsl.model.formats import LevelKind
-from teal_xdsl.model.statistics import Statistics
+from teal_xdsl.model.statistics import Statistics, largest_extent
 from teal_xdsl.model.support import Masked, Present, SupportAnalysis
+from teal_xdsl.model.target import Target
 from teal_xdsl.model.terms import Access, Apply, Index, IndexValue, Reduce, Term, Variable
 
 DEFAULT_SPARSE_EXTENT = 100_000
@@ -99,8 +100,9 @@ def indices_of(pattern: Pattern) -> Indices:
 
 
 class Estimates:
-    def __init__(self, operands: Iterable[Variable], known: Mapping[str, Statistics]) -> None:
+    def __init__(self, operands: Iterable[Variable], known: Mapping[str, Statistics], target: Target) -> None:
         operands = list(operands)
+        self.target = target
         self.support = SupportAnalysis(any(operand.type.is_sparse for operand in operands))
         self.axes: dict[Axis, int] = {}
         self.statistics: dict[Variable, Statistics] = {}
@@ -131,6 +133,21 @@ class Estimates:
             is_rough = axes and not isinstance(extent, Axis)
             self._extents[extent] = max(value, max(axes.values()) / 4 if is_rough else 1, 1)
         return self._extents[extent]
+
+    def most(self, extent: Extent) -> float:
+        """A bound that holds for every call that the plan may serve."""
+        match extent:
+            case int():
+                return extent
+            case Axis(tensor, dimension, of_result=False) if tensor in self.known:
+                return largest_extent(self.known[tensor].shape[dimension])
+            case Formula("sub" | "floordiv", left):
+                return self.most(left)
+            case Formula(operator, left, right):
+                bounds = self.most(left), self.most(right)
+                return {"add": sum, "mul": prod, "min": min, "max": max}[operator](bounds)
+            case _:
+                return _MOST
 
     def size(self, indices: Iterable[Index]) -> float:
         if (key := frozenset(indices)) not in self._sizes:

@@ -14,6 +14,7 @@ from teal_xdsl.model.terms import (
     Term,
     Variable,
 )
+from teal_xdsl.planner.cancellation import Checked
 from teal_xdsl.planner.nests import Loops, Nest
 from teal_xdsl.planner.plan import Plan
 
@@ -84,6 +85,8 @@ def term_text(term: Term, around: int = 0) -> str:
         case Reduce(operator, bound, body):
             names = ", ".join(index.name for index in bound)
             return f"{OPERATORS[operator].reduction}({names}, {term_text(body)})"
+        case Checked(value, written=written):
+            return f"checked({term_text(value)}, or else {term_text(written)})"
         case _:
             assert isinstance(term, Apply)
             return _operator_text(term, around)

@@ -3,17 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from teal_xdsl.model.outline import Outline
 from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.steps import Phase
 from teal_xdsl.model.terms import Variable
 from teal_xdsl.planner.estimates import Estimates
+from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.nests import Nest
+from teal_xdsl.planner.outlines import outline_of
 
 _WORTH_SHRINKING = 30_000
 """A temporary with fewer entries stays in the cache anyway."""
 
 
 def fuse_rows(
-    nests: list[Nest], results: Sequence[Variable], estimates: Estimates, scheduled_by_user: set[str]
+    nests: list[Nest],
+    results: Sequence[Variable],
+    estimates: Estimates,
+    machine: Machine,
+    scheduled_by_user: set[str],
 ) -> list[Nest]:
     nests = list(nests)
     for place, producer in enumerate(nests):
@@ -30,14 +38,11 @@ def fuse_rows(
         if (
             is_open
             and estimates.entries(temporary) > _WORTH_SHRINKING
-            and _shares_outer_loop(producer, consumer)
+            and (step := _fusion(producer, consumer, estimates, machine))
         ):
-            step = Step("fuse", (temporary.name, consumer.loops.order[0].name))
             nests[readers[0]] = consumer = _with_steps(consumer, [*_steps(consumer), step])
         if any(step.kind == "fuse" and step.names[0] == temporary.name for step in _steps(consumer)):
-            nests[place] = _with_steps(
-                producer, [step for step in _steps(producer) if step.kind != "parallelize"]
-            )
+            nests[place] = _with_steps(producer, _serial_steps(producer))
     return nests
 
 
@@ -49,25 +54,22 @@ def _with_steps(nest: Nest, steps: Sequence[Step]) -> Nest:
     return replace(nest, statement=replace(nest.statement, steps=tuple(steps)))
 
 
-def _shares_outer_loop(producer: Nest, consumer: Nest) -> bool:
-    temporary, indices = producer.statement.target, producer.statement.indices
-    if (
-        temporary.type.is_sparse
-        or len(indices) < 2
-        or producer.loops.order[0] not in indices
-        or not consumer.loops.order
+def _serial_steps(nest: Nest) -> list[Step]:
+    return [step for step in _steps(nest) if step.kind != "parallelize"]
+
+
+def _fusion(producer: Nest, consumer: Nest, estimates: Estimates, machine: Machine) -> Step | None:
+    def outline(nest: Nest) -> Outline:
+        own = [step for step in _serial_steps(nest) if machine.steps.kind_of(step).phase is not Phase.PLACE]
+        return machine.steps.after(own, outline_of(nest.statement, estimates.support), machine.target)
+
+    if not (producer.loops.order and consumer.loops.order):
+        return None
+    first, second = outline(producer), outline(consumer)
+    # Tiles and steps on the outermost loops are worth more than the fusion that would undo them.
+    if any(
+        nest.chains[0].loops[0].marks or any(each.span for each in nest.loops) for nest in (first, second)
     ):
-        return False
-    for nest in (producer, consumer):
-        outermost = nest.loops.order[0].name
-        if any(
-            step.kind == "split"
-            or (step.kind in ("vectorize", "unroll", "prefetch") and step.names[0] == outermost)
-            for step in _steps(nest)
-        ):
-            return False
-    dimension = indices.index(producer.loops.order[0])
-    reads = [access for access in consumer.statement.body.accesses if access.variable == temporary]
-    return all(
-        each.subscripts[dimension].alone == consumer.loops.order[0] and each.outside is None for each in reads
-    )
+        return None
+    step = Step("fuse", (first.name, second.loops[0].name))
+    return None if machine.steps.obstacle(step, replace(second, temporaries={first.name: first})) else step

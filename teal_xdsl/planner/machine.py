@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from teal_xdsl.backend.target import Target
 from teal_xdsl.model.intrinsic import Tile
+from teal_xdsl.model.steps import StepTable
+from teal_xdsl.model.target import Target
 
 
 @dataclass(frozen=True)
 class Machine:
     target: Target
+    steps: StepTable
     threads: bool = True
     tiles: Callable[[], Iterable[Tile]] = tuple
     """The processor's intrinsics, best first. Few plans ask, so they are not checked until one does."""

@@ -1,16 +1,15 @@
-"""The cost of one statement's loops, and the search for their best order.
-
-Costs are rough nanoseconds on one core. They need only rank plans, and most of all tell n from n squared.
-"""
+"""The cost of one statement's loops, and the search for their best order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from teal_xdsl.model.assembly import fits_workspace, unsorted_levels
+from teal_xdsl.model.dtypes import DType
 from teal_xdsl.model.formats import LevelKind
 from teal_xdsl.model.operators import OPERATORS
 from teal_xdsl.model.support import Masked
 from teal_xdsl.model.terms import Access, Apply, Index, Reduce, Statement, Term, read
+from teal_xdsl.planner.cancellation import Recomputation
 from teal_xdsl.planner.estimates import (
     EVERYWHERE,
     Comparison,
@@ -32,18 +31,6 @@ from teal_xdsl.planner.orders import (
     stored_order,
 )
 
-_NEST = 300
-_LOOP_START = 2
-_READ = 0.4
-_STRIDED_READ = 3
-_MERGE_STEP = 3
-_SEARCH = 15
-_DENSE_ENTRY = 1
-_APPEND, _ACCUMULATE, _SORT = 3, 4, 30
-_TRANSPOSE = 12
-_VECTOR_GAIN, _TILE_GAIN, _THREAD_GAIN = 4, 6, 1.5
-_CACHED_ENTRIES = 20_000
-
 
 @dataclass(frozen=True)
 class Scope:
@@ -56,6 +43,13 @@ class Scope:
     operations: tuple[Apply, ...]
     inner: tuple["Scope", ...]
     free: frozenset[Index]
+    is_rare: bool = False
+    """Whether its loops are hoped never to run."""
+
+    @property
+    def has_rare_loops(self) -> bool:
+        """The lanes of a vector would have to run them together."""
+        return self.is_rare or any(scope.has_rare_loops for scope in self.inner)
 
     @property
     def all_accesses(self) -> list[Access]:
@@ -85,12 +79,14 @@ class Nest:
 
 def scope_of(statement: Statement, estimates: Estimates) -> Scope:
     def scope(indices: Order, body: Term, pattern: Pattern, free: frozenset[Index]) -> Scope:
-        inner = tuple(scope(r.bound, r.body, pattern_inside(r), r.indices) for r in outer_reductions(body))
         own = _outside_reductions(body)
         accesses = tuple(term for term in own if isinstance(term, Access) and term.indices)
-        return Scope(
-            indices, pattern, accesses, tuple(term for term in own if isinstance(term, Apply)), inner, free
-        )
+        operations = tuple(term for term in own if isinstance(term, Apply))
+        return Scope(indices, pattern, accesses, operations, tuple(map(inner, outer_reductions(body))), free)
+
+    def inner(reduction: Reduce) -> Scope:
+        own = scope(reduction.bound, reduction.body, pattern_inside(reduction), reduction.indices)
+        return replace(own, is_rare=isinstance(reduction, Recomputation))
 
     def pattern_inside(reduction: Reduce) -> Pattern:
         body = estimates.support.of(reduction).value.children[0]
@@ -112,7 +108,7 @@ def _outside_reductions(term: Term) -> dict[Term, None]:
 
 class NestPlanner:
     def __init__(self, statement: Statement, estimates: Estimates, may_transpose: bool = True) -> None:
-        self.statement, self.estimates = statement, estimates
+        self.statement, self.estimates, self.costs = statement, estimates, estimates.target.costs
         self.may_transpose = may_transpose and not isinstance(statement.body, Access)  # It is a copy itself.
         self.scope = scope_of(statement, estimates)
         self.target = read(statement.target, statement.indices)
@@ -144,12 +140,17 @@ class NestPlanner:
         loops = self.loops(self.scope, (), order, EVERYWHERE, tile, transposes)
         transposed = frozenset(_conflicts(loops) if transposes else ())
         cost = self.with_target(loops, tile) / (
-            _THREAD_GAIN if order and self.estimates.size(order[:1]) >= 8 else 1
+            self.costs.thread_gain if order and self.estimates.size(order[:1]) >= 8 else 1
         )
-        return Nest(self.statement, loops, tile, transposed, cost + self.cost_of_copies(transposed) + _NEST)
+        return Nest(
+            self.statement, loops, tile, transposed, cost + self.cost_of_copies(transposed) + self.costs.nest
+        )
 
     def cost_of_copies(self, transposed: frozenset[Access]) -> float:
-        return sum(self.estimates.entries(access.variable) * _TRANSPOSE + _NEST for access in transposed)
+        return sum(
+            self.estimates.entries(access.variable) * self.costs.transpose + self.costs.nest
+            for access in transposed
+        )
 
     def tile_in(self, order: Order) -> Index | None:
         free = [index for index in order if index in self.statement.indices]
@@ -164,7 +165,7 @@ class NestPlanner:
         is_dense = all(
             not access.variable.type.is_sparse and is_contiguous(access, index) for access in readers
         )
-        return index if has_loops and is_dense and not is_bound else None
+        return index if has_loops and is_dense and not is_bound and not self.scope.has_rare_loops else None
 
     def loops(
         self, scope: Scope, outer: Order, order: Order, around: Pattern, tile: Index | None, transposes: bool
@@ -182,36 +183,40 @@ class NestPlanner:
             starts, visits = visits, estimates.visits(pattern, known)
             walked = [access for access in sparse if index in access.indices and access not in searched]
             steps = visits * (
-                1 + _MERGE_STEP * len(walked) * (len(walked) > 1 or not _guides(pattern, walked))
+                1 + self.costs.merge_step * len(walked) * (len(walked) > 1 or not _guides(pattern, walked))
             )
             if len(guides := [access for access in walked if access in required(pattern)]) > 1:
                 lengths = (
                     estimates.distinct(a, known)[0] / estimates.distinct(a, known - {index})[0]
                     for a in guides
                 )
-                steps += starts * min(lengths) * _MERGE_STEP * len(guides)
+                steps += starts * min(lengths) * self.costs.merge_step * len(guides)
             reads = [
                 access for access in scope.accesses if index in access.indices and access.indices <= known
             ]
-            steps += visits * sum(_SEARCH if a in searched else self.read_cost(a, index, tile) for a in reads)
+            steps += visits * sum(
+                self.costs.search if a in searched else self.read_cost(a, index, tile) for a in reads
+            )
             done = [each for each in scope.operations if index in each.indices and each.indices <= known]
-            steps += visits * sum(OPERATORS[each.operator].cost for each in done)
+            steps += visits * sum(map(self.operation_cost, done))
             if tile is not None and tile in known:
-                gain = min(_TILE_GAIN, estimates.size([tile]))
-                work += (steps + starts * _LOOP_START * (index != tile)) / gain + starts * _LOOP_START * (
-                    index == tile
-                )
+                gain = min(self.costs.tile_gain, estimates.size([tile]))
+                work += (
+                    steps + starts * self.costs.loop_start * (index != tile)
+                ) / gain + starts * self.costs.loop_start * (index == tile)
             else:
                 is_vector = (
                     index == path[-1] and not walked and not any(index in each.free for each in scope.inner)
                 )
                 is_vector = is_vector and all(is_contiguous(access, index) for access in reads)
                 work += (
-                    steps / (min(_VECTOR_GAIN, estimates.size([index])) if is_vector else 1)
-                    + starts * _LOOP_START
+                    steps / (min(self.costs.vector_gain, estimates.size([index])) if is_vector else 1)
+                    + starts * self.costs.loop_start
                 )
         inner = tuple(self.inner_loops(each, path, pattern, tile, transposes) for each in scope.inner)
-        return Loops(scope, outer, order, inner, work + sum(each.work for each in inner))
+        return Loops(
+            scope, outer, order, inner, work + sum(each.work for each in inner if not each.scope.is_rare)
+        )
 
     def inner_loops(
         self, scope: Scope, path: Order, around: Pattern, tile: Index | None, transposes: bool
@@ -222,21 +227,24 @@ class NestPlanner:
             scope, outer, follow_storage(scope.indices, scope.all_accesses), around, tile, transposes
         )
 
+    def operation_cost(self, term: Apply) -> float:
+        return OPERATORS[term.operator].cost + self.costs.double_double * (term.dtype is DType.DOUBLE_DOUBLE)
+
     def read_cost(self, access: Access, index: Index, tile: Index | None) -> float:
         if (
             access.variable.type.is_sparse
             or is_contiguous(access, index)
-            or self.estimates.entries(access.variable) < _CACHED_ENTRIES
+            or self.estimates.entries(access.variable) < self.estimates.target.cached_entries
         ):
-            return _READ
+            return self.costs.read
         if tile in access.indices:  # Each read brings whole cache lines, if not adjacent ones.
             is_streamed = (
                 not self.sparse
                 and self.estimates.size([tile]) > 64
                 and access.indices >= set(self.scope.indices)
             )
-            return _STRIDED_READ if is_streamed else _READ
-        return _STRIDED_READ
+            return self.costs.strided_read if is_streamed else self.costs.read
+        return self.costs.strided_read
 
     def with_target(self, loops: Loops, tile: Index | None) -> float:
         """The work of the loops, and of writing the target."""
@@ -249,19 +257,23 @@ class NestPlanner:
                 and not any(order[-1] in a.indices for a in self.sparse)
             )
             each = (
-                self.read_cost(self.target, order[-1], None) * 2 / (_VECTOR_GAIN if is_vector else 1)
+                self.read_cost(self.target, order[-1], None)
+                * 2
+                / (self.costs.vector_gain if is_vector else 1)
                 if order
                 else 0
             )
             return (
                 loops.work
                 + estimates.visits(self.scope.pattern, frozenset(order)) * each
-                + estimates.size(indices) * _DENSE_ENTRY
+                + estimates.size(indices) * self.costs.dense_entry
             )
         dimensions = [indices.index(index) if index in indices else None for index in order]
-        each = _APPEND
+        each = self.costs.append
         if unsorted_levels(type.format, dimensions):
-            each = _ACCUMULATE if fits_workspace(type.format, dimensions, False) else _SORT
+            each = (
+                self.costs.accumulate if fits_workspace(type.format, dimensions, False) else self.costs.sort
+            )
         return 2 * loops.work + estimates.survivors(self.scope.pattern, frozenset(order)) * each
 
 
@@ -286,9 +298,9 @@ def completed(path: Order, access: Access) -> Order:
 
 
 def paths(loops: Loops) -> list[tuple[Access, Order]]:
-    """Each access, with the loops around it."""
+    """Each access that is likely to be read, with the loops around it."""
     own = [(access, loops.outer + loops.order) for access in loops.scope.accesses]
-    return own + [pair for inner in loops.inner for pair in paths(inner)]
+    return own + [pair for inner in loops.inner if not inner.scope.is_rare for pair in paths(inner)]
 
 
 def _conflicts(loops: Loops) -> list[Access]:

@@ -7,6 +7,7 @@ from itertools import count
 from teal_xdsl.model.schedule import Schedule, Step
 from teal_xdsl.model.statistics import Statistics
 from teal_xdsl.model.terms import Program, Statement, Term, Variable
+from teal_xdsl.planner.cancellation import spell_out_checks
 from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.finishing import Finisher
 from teal_xdsl.planner.fusion import fuse_rows
@@ -35,7 +36,7 @@ def make_plan(
     machine: Machine,
     index_bits: int = 32,
 ) -> Plan:
-    estimates = Estimates(program.operands, statistics)
+    estimates = Estimates(program.operands, statistics, machine.target)
     for requirement in 2 * [each for each in program.requirements if each.is_equality]:
         estimates.assume_equal(requirement.left, requirement.right)
     planner, last = StatementPlanner(estimates, index_bits), program.statements[-1].target.name
@@ -54,7 +55,10 @@ def make_plan(
     as_written = [
         each for each in statements if schedule.is_plain or (has_bare_steps and each.target.name == last)
     ]
-    named = {*user_steps, *(step.names[0] for step in schedule.steps if step.kind in ("fuse", "stage"))}
+    named = {
+        *user_steps,
+        *(name for step in schedule.steps for name in machine.steps.kind_of(step).tensors(step)),
+    }
     kept = {*program.results, *(each.target for each in statements if each.target.name in named)}
     statements = share_reductions(statements, planner, as_written)
     statements = inline_where_cheaper(statements, planner, kept, as_written)
@@ -84,7 +88,7 @@ def make_plan(
     nests = (
         finisher.nests
         if schedule.is_plain
-        else fuse_rows(finisher.nests, program.results, estimates, set(user_steps))
+        else fuse_rows(finisher.nests, program.results, estimates, machine, set(user_steps))
     )
 
     steps = [
@@ -97,7 +101,8 @@ def make_plan(
         for nest in nests
         for step in nest.statement.steps or ()
     ]
-    planned = replace(program, statements=tuple(nest.statement for nest in nests))
+    statements = [replace(nest.statement, body=spell_out_checks(nest.statement.body)) for nest in nests]
+    planned = replace(program, statements=tuple(statements))
     return Plan(planned, tuple(nests), estimates, schedule if schedule.is_plain else Schedule(tuple(steps)))
 
 

@@ -10,6 +10,7 @@ from teal_xdsl.model.formats import Format
 from teal_xdsl.model.tensor_type import TensorType
 from teal_xdsl.model.terms import Index, Literal, Reduce, Statement, Term, Variable, read
 from teal_xdsl.planner.algebra import Factorizer
+from teal_xdsl.planner.cancellation import Recomputation
 from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.naming import free_indices, outer_reductions, with_own_indices, with_parts
 from teal_xdsl.planner.nests import NestPlanner
@@ -32,6 +33,11 @@ class Route:
     cost: float
 
 
+def _in_turn(routes: list[Route]) -> Route:
+    statements = dict.fromkeys(each for route in routes for each in route.statements)
+    return Route(tuple(statements), sum(route.cost for route in routes))
+
+
 def sparse_format(dimensions: tuple[int, ...], first_extent: float, entries: float) -> Format:
     """A dense first level is quicker to enter, as long as it is not much longer than the entries."""
     has_dense_level = len(dimensions) > 1 and first_extent <= _DENSE_LEVEL_WITHIN * entries
@@ -43,6 +49,7 @@ class StatementPlanner:
         self.estimates, self.index_bits = estimates, index_bits
         self._routes: dict[Statement, Route] = {}
         self._temporaries: dict[tuple[Term, bool], Statement] = {}
+        self._stored_early: dict[Variable, Statement] = {}
 
     def stored(
         self, name: str, indices: tuple[Index, ...], body: Term, *, is_dense: bool = False
@@ -79,14 +86,25 @@ class StatementPlanner:
         if statement not in self._routes:
             taken = {index.name for index in statement.indices}
             written = with_own_indices(statement.body, taken)
-            factorized = Factorizer(self.estimates, taken).rewrite(written)
+            factorized = Factorizer(self.estimates, taken, self.read_stored).rewrite(written)
             if factorized != written:
                 factorized = with_own_indices(factorized, {index.name for index in statement.indices})
             routes = [
-                self.split(replace(statement, body=body)) for body in dict.fromkeys([factorized, written])
+                self.after_its_temporaries(replace(statement, body=body))
+                for body in dict.fromkeys([factorized, written])
             ]
             self._routes[statement] = min(routes, key=lambda route: route.cost)
         return self._routes[statement]
+
+    def read_stored(self, reduction: Reduce) -> Term:
+        temporary = self.temporary(reduction, is_dense=False)
+        self._stored_early[temporary.target] = temporary
+        return read(temporary.target, temporary.indices)
+
+    def after_its_temporaries(self, statement: Statement) -> Route:
+        """Those that the factorizer has asked for."""
+        needed = dict.fromkeys(self._stored_early.get(access.variable) for access in statement.body.accesses)
+        return _in_turn([*(self.route_to(each) for each in needed if each), self.split(statement)])
 
     def split(self, statement: Statement) -> Route:
         statement = replace(statement, body=count_unstored(statement.body, self.estimates.support))
@@ -94,7 +112,7 @@ class StatementPlanner:
         is_in_place = isinstance(body, Reduce) and self.estimates.support.accumulates_in_place(statement)
         if isinstance(body, Reduce) and is_in_place:
             body, scope = body.body, scope | set(body.bound)
-        inner = outer_reductions(body)
+        inner = _movable(body)
 
         def route(stored: frozenset[Reduce]) -> Route:
             return self.with_temporaries(
@@ -138,11 +156,7 @@ class StatementPlanner:
             if is_final
             else self.split(replace(statement, body=body))
         )
-        routes = [*before, last]
-        return Route(
-            tuple(dict.fromkeys(each for route in routes for each in route.statements)),
-            sum(route.cost for route in routes),
-        )
+        return _in_turn([*before, last])
 
     def temporary(self, reduction: Reduce, is_dense: bool) -> Statement:
         if (key := (reduction, is_dense)) not in self._temporaries:
@@ -152,12 +166,16 @@ class StatementPlanner:
 
     def route_to(self, temporary: Statement) -> Route:
         if temporary not in self._routes:
-            self._routes[temporary] = self.split(temporary)
+            self._routes[temporary] = self.after_its_temporaries(temporary)
         return self._routes[temporary]
+
+
+def _movable(term: Term) -> list[Reduce]:
+    return [each for each in outer_reductions(term) if not isinstance(each, Recomputation)]
 
 
 def _repeated_inside(reduction: Reduce, scope: frozenset[Index]) -> list[Reduce]:
     """The reductions inside one left in place that its loops would compute again and again."""
     scope = (scope & reduction.indices) | set(reduction.bound)
-    inner = outer_reductions(reduction.body)
+    inner = _movable(reduction.body)
     return [r for each in inner for r in (_repeated_inside(each, scope) if each.indices >= scope else [each])]

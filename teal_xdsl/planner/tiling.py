@@ -8,6 +8,7 @@ Only `split`, `reorder`, `stage`, `unroll` and `vectorize` or `tensorize` are ne
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from teal_xdsl.model.dtypes import DType
 from teal_xdsl.model.intrinsic import Tile
 from teal_xdsl.model.schedule import Step
 from teal_xdsl.model.terms import Access, Index, Reduce, Statement, fresh_name, read
@@ -15,8 +16,8 @@ from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.naming import outer_reductions
 from teal_xdsl.planner.orders import Order, follow_storage, is_contiguous
+from teal_xdsl.planner.outlines import widest_bits
 
-_MULTIPLY_ADD = 0.03
 _LEAST_REUSE = 16
 _SHORTEST_PANEL = 4
 """Enough tiles to repay reading the rows."""
@@ -45,7 +46,9 @@ class DenseContraction:
     def cost(self, estimates: Estimates) -> float:
         """In the units of `nests.py`: the multiply-adds near their peak, and one pass over each tensor."""
         tensors = [self.statement.target, *(access.variable for access in self.statement.body.accesses)]
-        return estimates.size(self.order) * _MULTIPLY_ADD + sum(map(estimates.entries, tensors))
+        costs, is_double_double = estimates.target.costs, self.statement.body.dtype is DType.DOUBLE_DOUBLE
+        each = costs.tiled_multiply_add + costs.double_double / 2 * is_double_double
+        return estimates.size(self.order) * each + sum(map(estimates.entries, tensors))
 
 
 def as_dense_contraction(statement: Statement, estimates: Estimates) -> DenseContraction | None:
@@ -53,7 +56,7 @@ def as_dense_contraction(statement: Statement, estimates: Estimates) -> DenseCon
     if not isinstance(body, Reduce) or len(statement.indices) < 2 or outer_reductions(body.body):
         return None
     if any(each.variable.type.is_sparse for each in (*body.accesses, target)) or any(
-        each.dtype.kind == "c" for each in body.walk()
+        not each.dtype.has_vectors for each in body.walk()
     ):
         return None
     free = [statement.indices[dimension] for dimension in statement.target.type.format.dimensions]
@@ -147,7 +150,7 @@ class Tiler:
         """The loop over panels and a panel's width; the loops inside a row, and the steps that they take."""
         contraction, size, target = self.contraction, self.estimates.size, self.target
         column = contraction.columns[-1]
-        lanes = target.vector_bits // max(term.dtype.bits for term in contraction.statement.body.walk())
+        lanes = target.lanes(widest_bits(contraction.statement))
         lanes = int(size(self.tile.statement.indices)) if self.tile else lanes
         vectors = min(4 if target.vector_registers >= 32 else 2, max(int(size([column])) // lanes, 1))
         width, column_bits = vectors * lanes, length * sum(access.dtype.bits for access in contraction.right)

@@ -1,20 +1,21 @@
 """The steps that make a nest fast once its order is chosen: vectors, unrolling, threads, workspaces.
 
-Each rule names only steps that are sure to apply.
+Each rule proposes what would pay; the step itself says whether it applies.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import ceil
 
-from teal_xdsl.backend.target import Target
 from teal_xdsl.model.assembly import fits_workspace, unsorted_levels
 from teal_xdsl.model.formats import LevelKind
 from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.target import Target
 from teal_xdsl.model.terms import Access, Index, read
 from teal_xdsl.planner.estimates import Estimates, required
 from teal_xdsl.planner.nests import Loops, Nest, completed, paths, written_order
 from teal_xdsl.planner.orders import is_contiguous, is_walkable, stored_order
+from teal_xdsl.planner.outlines import widest_bits
 
 _WORK_FOR_THREADS = 4000
 """Below this no size in the plan's bucket would start a thread, so the code for it is left out."""
@@ -22,8 +23,6 @@ _REGISTERS_PER_TILE = 8
 _ACCUMULATORS = 4
 """Enough to hide the latency of an addition."""
 _GATHER_FROM_LENGTH = 6
-_CACHE_BYTES = 2**21
-_STREAMED_BYTES = 2**23
 _ROWS_AHEAD, _ENTRIES_AHEAD = 12, 256
 _DENSE_WORKSPACE_UP_TO = 2**26
 
@@ -36,19 +35,12 @@ class Tuner:
 
     @property
     def lanes(self) -> int:
-        """Of the widest type in the nest."""
-        return self.target.vector_bits // max(term.dtype.bits for term in self.nest.statement.body.walk())
-
-    @property
-    def has_vectors(self) -> bool:
-        return all(term.dtype.kind != "c" for term in self.nest.statement.body.walk())
+        return self.target.lanes(widest_bits(self.nest.statement))
 
     def extent(self, index: Index) -> float:
         return self.estimates.size([index])
 
     def vectorize(self) -> list[Step]:
-        if not self.has_vectors:
-            return []
         if tile := self.nest.tile:
             registers = min(_REGISTERS_PER_TILE, _power_of_two_above(self.extent(tile) / self.lanes))
             return [Step("vectorize", (tile.name,), min(registers * self.lanes, 256))]
@@ -99,6 +91,24 @@ class Tuner:
             and is_walkable(access, completed(loops.outer + loops.order, access))
         )
 
+    def counts(self, name: str) -> bool:
+        """Whether the loop over this index has a length that is known before it runs."""
+        found = [
+            (each, index)
+            for each in _all_loops(self.nest.loops)
+            for index in each.order
+            if index.name == name
+        ]
+        if len(found) != 1:
+            return False
+        loops, index = found[0]
+        sparse = [
+            each
+            for each in loops.scope.all_accesses
+            if index in each.indices and each.variable.type.is_sparse
+        ]
+        return not sparse or (len(sparse) == 1 and self.is_counted(sparse[0], index, loops))
+
     def unroll(self, vectorized: list[Step]) -> list[Step]:
         """Rows of a dense matrix that share a vector run together, so that it is read once for several."""
         loops = self.nest.loops
@@ -138,7 +148,7 @@ class Tuner:
                 is_entered = all(_has_dense_top(each, index) for each in rows)
                 size = self.bytes_in(rows)
                 if (
-                    size > _CACHE_BYTES
+                    size > self.target.cache_bytes
                     and is_entered
                     and len(walked) == 1
                     and self.is_counted(walked[0], index, loops)
@@ -165,7 +175,7 @@ class Tuner:
         return (
             is_counted
             and stored_order(sparse[0]) == loops.outer + loops.order
-            and self.bytes_in(sparse) > _STREAMED_BYTES
+            and self.bytes_in(sparse) > self.target.streamed_bytes
         )
 
     def stage(self) -> list[Step]:

@@ -10,37 +10,23 @@ from functools import lru_cache
 import numpy as np
 
 from teal_xdsl.model.formats import Format, LevelKind
-from teal_xdsl.model.statistics import Statistics
+from teal_xdsl.model.statistics import Statistics, nearest_power, typical_extent
 from teal_xdsl.runtime.entries import coordinates_at, sharing_positions
 from teal_xdsl.runtime.memory import Array
 from teal_xdsl.runtime.storage import Storage
 
-_LARGEST_TILE = 128
 _SAMPLES_PER_ROOT = 4
 
 
 def typical_statistics(storage: Storage, *, with_skew: bool) -> Statistics:
-    shape = tuple(map(_typical_extent, storage.shape))
+    shape = tuple(map(typical_extent, storage.shape))
     if not storage.type.is_sparse:
         return Statistics(shape)
     positions = _typical_positions(storage.type.format, shape, _count_positions(storage))
     if with_skew and storage.skew is None:
         storage.skew = estimate_skew(storage)
     skew = storage.skew if with_skew and storage.skew else ()
-    return Statistics(shape, positions, tuple(_nearest_power(each, 4) for each in skew))
-
-
-def _nearest_power(number: float, bits: int) -> float:
-    """The geometric middle of its bucket, where each bucket is 2**bits times the last."""
-    return 2.0 ** (bits * math.ceil(math.log2(number) / bits - 0.5))
-
-
-@lru_cache(maxsize=1024)
-def _typical_extent(extent: int) -> int:
-    # Small extents choose register tiles, so they are kept finer, and never understated.
-    if extent <= _LARGEST_TILE:
-        return 1 << max(extent - 1, 0).bit_length()
-    return int(_nearest_power(extent, 2))
+    return Statistics(shape, positions, tuple(nearest_power(each, 4) for each in skew))
 
 
 def _count_positions(storage: Storage) -> list[int]:
@@ -59,7 +45,7 @@ def _typical_positions(format: Format, shape: tuple[int, ...], counts: list[int]
     for n, level in enumerate(format.levels):
         if level.kind is LevelKind.COMPRESSED:
             longest = math.prod(extents[own] for own in sharing_positions(format, n))
-            length = min(_nearest_power(counts[n + 1] / counts[n], 2), longest)
+            length = min(nearest_power(counts[n + 1] / counts[n], 2), longest)
         else:
             length = extents[n] if level.kind is LevelKind.DENSE else 1
         typical.append(math.ceil(typical[-1] * length))

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from teal_xdsl.backend.llvm_text import to_llvm_text
-from teal_xdsl.backend.target import target_for
+from teal_xdsl.backend.targets import target_for
 from teal_xdsl.compiler import backend_for, compiling
 from teal_xdsl.errors import TealError
 from teal_xdsl.ir.analysis import find

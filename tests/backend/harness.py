@@ -7,7 +7,7 @@ import numpy as np
 
 from teal_xdsl.backend import embedded, upstream
 from teal_xdsl.backend.loader import load_object
-from teal_xdsl.backend.target import host_target
+from teal_xdsl.backend.targets import host_target
 from teal_xdsl.ir.context import make_context
 from teal_xdsl.ir.text import parse_module, print_module
 from teal_xdsl.passes.down.lower_affine import LowerAffine

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from teal_xdsl.backend import embedded
-from teal_xdsl.backend.target import host_target
+from teal_xdsl.backend.targets import host_target
 from teal_xdsl.passes.down.link_thread_pool import LinkThreadPool
 from tests.backend.harness import function, lower
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from teal_xdsl.backend.target import host_target, target_for
+from teal_xdsl.backend.targets import host_target, target_for
 from tests.backend.harness import DTYPES, Program, function
 
 STRIDED = "memref<?x?xf64, strided<[?, ?], offset: ?>>"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import teal_xdsl as teal
-from teal_xdsl.backend.target import host_target
+from teal_xdsl.backend.targets import host_target
 from teal_xdsl.compiler import Compilation
 from teal_xdsl.model.request import Request
 

@@ -61,6 +61,7 @@ CAST = Operator(
     evaluate=np.asarray,
     lowerings={"biufcd": _cast},
     derivative=lambda a, result: (1,),
+    is_internal=True,
     gives=None,
 )
 

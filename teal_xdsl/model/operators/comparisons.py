@@ -23,7 +23,7 @@ def _compare_floats(name: str, left: Register, right: Register) -> Register:
     return left.compare("une" if name == "ne" else f"o{name}", right)
 
 
-def _compare_complex(name: str, left: Register, right: Register) -> Register:
+def _compare_halves(name: str, left: Register, right: Register) -> Register:
     (a, b), (c, d) = left.halves(), right.halves()
     if name == "eq":
         return a.equals(c) & b.equals(d)
@@ -41,7 +41,7 @@ def _comparison(name: str, symbol: str, evaluate: np.ufunc) -> Operator:
         lowerings={
             "biu": partial(_compare_integers, name),
             "f": partial(_compare_floats, name),
-            "c": partial(_compare_complex, name),
+            "cd": partial(_compare_halves, name),
         },
         symbol=symbol,
         precedence=Precedence.COMPARISON,
@@ -107,7 +107,7 @@ def _is_either_half_nan(number: Register) -> Register:
 ISNAN = Operator(
     name="isnan",
     evaluate=np.isnan,
-    lowerings={"f": lambda a: a.compare("uno", a), "c": _is_either_half_nan},
+    lowerings={"f": lambda a: a.compare("uno", a), "cd": _is_either_half_nan},
     is_reserved=True,
     promotion=Promotion.COMMON,
     gives=truth,

@@ -91,6 +91,9 @@ class Operator:
     is_reserved: bool = False
     """Whether no tensor may take its name. A new operator's name must yield to programs that use it."""
 
+    is_internal: bool = False
+    """Whether only the compiler applies it."""
+
     # Types
     promotion: Promotion = Promotion.INEXACT
     gives: Callable[[DType], DType] | None = same_dtype
@@ -114,6 +117,8 @@ class Operator:
     distributes_over: Mapping[str, str] = field(default_factory=dict[str, str])
     """Operators, each with the kinds on which `this(a, other(b, c))` is `other(this(a, b), this(a, c))`."""
     is_idempotent: bool = False
+    is_opaque: bool = False
+    """Whether nothing may be concluded from what its operands are on unstored entries."""
     across_lanes: Mapping[str, str] = field(default_factory=dict[str, str])
     """By kinds, what `vector.reduction` calls it. Otherwise a vector is reduced lane by lane."""
 

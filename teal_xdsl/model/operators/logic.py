@@ -56,4 +56,13 @@ WHERE = Operator(
     takes_condition=True,
 )
 
-OPERATORS = (AND, OR, NOT, WHERE)
+RARELY = Operator(
+    name="rarely",
+    evaluate=np.asarray,
+    lowerings={"b": lambda condition: condition},
+    is_internal=True,
+    is_opaque=True,
+)
+"""A condition that is tested as it stands, so that the loops which it masks run only where it holds."""
+
+OPERATORS = (AND, OR, NOT, WHERE, RARELY)

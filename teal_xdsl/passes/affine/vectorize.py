@@ -24,8 +24,9 @@ from xdsl.ir.affine import AffineExpr
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.utils.hints import isa
 
-from teal_xdsl.backend.target import target_for
+from teal_xdsl.backend.targets import target_for
 from teal_xdsl.dialects import affine, loop, memref
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.analysis import find, is_defined_in, linear_form
 from teal_xdsl.ir.rewriting import ByType, apply_patterns
 from teal_xdsl.passes.affine import formulas, loops, raising
@@ -118,7 +119,7 @@ class SuperVectorize(loops.AffinePass):
             return
         if reason := self.irregularity(op) or self.dependence(op):
             return self.decline(op, f"{loops.name_of(op)} stays scalar: {reason}")
-        raising.raise_loop(op, [*_reductions(op)], rewriter).mark("vectorize", self.virtual_vector_size)
+        raising.raise_loop(op, [*_reductions(op)], rewriter).mark(Mark.VECTORIZE, self.virtual_vector_size)
 
     def irregularity(self, op: affine.ForOp) -> str | None:
         if loops.step_of(op) != 1:

@@ -17,8 +17,9 @@ from xdsl.rewriter import InsertPoint
 from xdsl.utils.hints import isa
 
 from teal_xdsl.dialects import loop, sparse_tensor
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import tensor_type_of
-from teal_xdsl.ir.analysis import error_at, find
+from teal_xdsl.ir.analysis import find
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.ir.rewriting import apply_patterns
 from teal_xdsl.model.assembly import fits_workspace, unsorted_levels
@@ -33,12 +34,6 @@ class BufferToAssembly(RewritePattern):
             return
         build, (update,) = Builder(rewriter), op.updates
         loops = loops_around(update, op)
-        if vectorized := [each for each in loops if each.has("vectorize")]:
-            raise error_at(
-                op,
-                f"cannot apply the step vectorize({vectorized[0].label.data}): "
-                f"{op.label.data} is sparse, so its entries are stored one at a time",
-            )
         # A tile loop directly around the loop over its tile leaves the order as it was.
         loops = [
             each
@@ -49,7 +44,7 @@ class BufferToAssembly(RewritePattern):
             update.subscripts.index(each.counter) if each.counter in update.subscripts else None
             for each in loops
         ]
-        is_parallel, depth = bool(find(op, loop.ParallelOp)), op.attributes.get("workspace")
+        is_parallel, depth = bool(find(op, loop.ParallelOp)), op.attributes.get(Mark.WORKSPACE)
         unsorted = unsorted_levels(type.format, order)
         target, subscripts = op.target, list(update.subscripts)
         if unsorted and isa(depth, IntegerAttr) and fits_workspace(type.format, order, is_parallel):
@@ -72,7 +67,7 @@ class BufferToAssembly(RewritePattern):
 
 
 def _is_tile_of(inner: loop.ForOp | None, outer: loop.ForOp) -> bool:
-    return inner is not None and inner.attributes.get("tile_of") == outer.label
+    return inner is not None and inner.attributes.get(Mark.TILE_OF) == outer.label
 
 
 @dataclass(frozen=True)

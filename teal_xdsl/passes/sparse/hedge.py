@@ -12,6 +12,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import loop, sparse_tensor
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import tensor_type_of
 from teal_xdsl.ir.analysis import find, is_defined_in
 from teal_xdsl.ir.builder import Builder
@@ -30,7 +31,7 @@ class GallopWhenLopsided(RewritePattern):
             for each in searches
             if not is_defined_in(each.above, op) and level_below(each.above).kind is not LevelKind.DENSE
         ]
-        staged = [each for each in searches if "staged" in each.attributes]
+        staged = [each for each in searches if Mark.STAGED.on(each)]
         if len(searches) != 2 or len(staged) != 1:
             return
         if any(tensor_type_of(each.target.type).is_sparse for each in find(op, loop.UpdateOp)):
@@ -40,10 +41,10 @@ class GallopWhenLopsided(RewritePattern):
         is_short = build.compare("sle", long, build.mul(short, _PROBES_PER_GALLOP))
         versions = build.insert(scf.IfOp(is_short, [], [scf.YieldOp()], [scf.YieldOp()]))
         galloping = op.clone()
-        for mark in ("vectorize", "unroll", "prefetch"):
+        for mark in (Mark.VECTORIZE, Mark.UNROLL, Mark.PREFETCH):
             galloping.attributes.pop(mark, None)
         for search in galloping.body.block.ops:
-            search.attributes.pop("staged", None)
+            Mark.STAGED.take(search)
         op.detach()
         for version, region in zip((op, galloping), versions.regions, strict=True):
             rewriter.insert(version, InsertPoint.at_start(region.block))

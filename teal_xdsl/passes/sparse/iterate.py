@@ -15,6 +15,7 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
 from teal_xdsl.dialects import loop, sparse_tensor
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import tensor_type_of
 from teal_xdsl.ir.analysis import (
     ancestors,
@@ -62,7 +63,7 @@ class WalkFibers(RewritePattern):
             return  # The loop is lowered past this stage already.
         located = [each for each in op.body.block.ops if isinstance(each, sparse_tensor.LocateOp)]
         searches = [each for each in located if _can_walk(each, op)]
-        unstaged = [each for each in searches if "staged" not in each.attributes]
+        unstaged = [each for each in searches if not Mark.STAGED.on(each)]
         if unstaged != searches and not _can_sieve(
             op, searches, self.analysis(op, searches).of_updates(updates)
         ):
@@ -75,7 +76,7 @@ class WalkFibers(RewritePattern):
             # The loop will visit nothing else, and testing again would be a branch that cannot be predicted.
             updates[0].operands = [*updates[0].operands[:-1], Builder(rewriter).all()]
         for update in updates if parts else ():
-            _buffer_of(update).attributes.pop("overwritten", None)
+            Mark.OVERWRITTEN.take(_buffer_of(update))
         positions = _replace_by_walk(rewriter, op, parts, searches)
         self.present |= {positions[part.position] for part in parts if isinstance(part, demand.Fiber)}
 
@@ -98,7 +99,7 @@ def _replace_by_walk(
         fibers: dict[SSAValue, SSAValue] = {each.result: _fiber(build, each, op) for each in searches}
         rest = [part for part in parts if not isinstance(part, demand.Guard | demand.Window)]
         space = _space(build, demand.both(rest), fibers, (start, stop)) if rest else None
-        marks = {key: value for key, value in op.attributes.items() if key != "to_end" or stop is op.stop}
+        marks = {key: value for key, value in op.attributes.items() if key != Mark.TO_END or stop is op.stop}
         body = op.detach_region(op.body)
         positions: dict[SSAValue, SSAValue] = {
             found: body.block.insert_arg(found.type, len(body.block.args)) for found in fibers
@@ -122,7 +123,7 @@ def _replace_by_walk(
 
 
 def _varying_values(op: loop.ForOp) -> set[SSAValue]:
-    around = [each for each in ancestors(op) if isinstance(each, loop.ForOp) and each.has("vectorize")]
+    around = [each for each in ancestors(op) if isinstance(each, loop.ForOp) and each.has(Mark.VECTORIZE)]
     return {value for each in around for value in dependents(each, each.counter)}
 
 
@@ -137,10 +138,10 @@ def _can_walk(op: sparse_tensor.LocateOp, header: loop.ForOp) -> bool:
 
 def _can_sieve(op: loop.ForOp, searches: list[sparse_tensor.LocateOp], wanted: Demand) -> bool:
     """Whether a scalar loop just intersects a plain fiber with a staged one."""
-    if sorted("staged" in each.attributes for each in searches) != [False, True]:
+    if sorted(Mark.STAGED.on(each) for each in searches) != [False, True]:
         return False
     loops = [each for each in (op, *ancestors(op)) if isinstance(each, loop.ForOp)]
-    if op.has("unroll") or any(each.has("vectorize") for each in loops):
+    if op.has(Mark.UNROLL) or any(each.has(Mark.VECTORIZE) for each in loops):
         return False
     fibers = {part for part in demand.conjuncts(wanted) if not isinstance(part, demand.Guard | demand.Window)}
     return fibers == {demand.Fiber(each.result) for each in searches} and all(
@@ -179,7 +180,7 @@ def _buffer_of(update: loop.UpdateOp) -> loop.BufferOp:
 
 
 def _is_overwritten(update: loop.UpdateOp) -> bool:
-    return "overwritten" in _buffer_of(update).attributes and not tensor_type_of(update.target.type).is_sparse
+    return Mark.OVERWRITTEN.on(_buffer_of(update)) and not tensor_type_of(update.target.type).is_sparse
 
 
 def _condition(build: Builder, guard: demand.Guard) -> SSAValue:
@@ -190,8 +191,8 @@ def _condition(build: Builder, guard: demand.Guard) -> SSAValue:
 def _fiber(build: Builder, search: sparse_tensor.LocateOp, header: loop.ForOp) -> SSAValue:
     scale, offset = linear_form(search.coordinate).split(header.counter)
     fiber = build.insert(sparse_tensor.FiberOp(search.above, scale, offset.emit(build)))
-    if "staged" in search.attributes:
-        fiber.attributes["staged"] = search.attributes["staged"]
+    if Mark.STAGED.on(search):
+        fiber.attributes[Mark.STAGED] = search.attributes[Mark.STAGED]
     return fiber.result
 
 

@@ -15,6 +15,7 @@ from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import loop, sparse_tensor, teal
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.analysis import erase_unused, top_level
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.ir.rewriting import ByType, apply_patterns
@@ -51,7 +52,7 @@ class LowerPositions(ByType):
     def lower_locate(self, op: sparse_tensor.LocateOp, rewriter: PatternRewriter) -> None:
         build = Builder(rewriter)
         above, is_inside = self.position(build, op.above, op), build.all()
-        if "staged" in op.attributes:
+        if Mark.STAGED.on(op):
             at, present = PositionTable(build, above).find(op.coordinate)
             self.positions[op.result] = Position.of(build, above.storage, above.depth + 1, at, present)
             return
@@ -83,7 +84,7 @@ class LowerPositions(ByType):
                 self.position(build, each.above, op),
                 each.scale.data,
                 each.offset,
-                "staged" in each.attributes,
+                Mark.STAGED.on(each),
             )
             for each in sources
         ]

@@ -14,6 +14,7 @@ from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import loop, sparse_tensor
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.model.formats import LevelKind
 from teal_xdsl.passes.entries import before_loops
@@ -63,6 +64,6 @@ def _stored_entries(build: Builder, fibers: Sequence[sparse_tensor.FiberOp]) -> 
 def _walk_along(merge: loop.ForOp, fiber: SSAValue) -> loop.ForOp:
     walk = loop.ForOp(merge.label.data, merge.start, merge.stop, space=fiber, fibers=[fiber])
     walk.body.block.insert_arg(sparse_tensor.PositionType(), 1)
-    if merge.has("to_end"):
-        walk.mark("to_end")
+    if merge.has(Mark.TO_END):
+        walk.mark(Mark.TO_END)
     return walk

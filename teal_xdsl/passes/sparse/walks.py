@@ -7,6 +7,7 @@ from functools import reduce
 from xdsl.ir import SSAValue
 
 from teal_xdsl.dialects import loop, sparse_tensor
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.analysis import error_at
 from teal_xdsl.ir.builder import INDEX, Builder, constant_value
 from teal_xdsl.passes.entries import per_worker
@@ -52,15 +53,19 @@ class Fiber:
 
 
 def walk(build: Builder, op: loop.ForOp, fibers: Sequence[Fiber], body: Body) -> None:
-    if op.has("tensorize"):
+    if op.has(Mark.TENSORIZE):
         raise error_at(op, f"cannot apply the step tensorize({op.label.data}): the loop is sparse")
     if list(op.fibers) == [op.space] and fibers[0].scale == 1 and not fibers[0].above.has_repeats:
         _count(build, op, fibers[0], body)
         return
+    if op.has(Mark.RUN):
+        raise error_at(
+            op, f"cannot apply the step widen({op.label.data}) in runs: it merges sparse coordinates"
+        )
     if any(fiber.is_staged for fiber in fibers):
         _sieve(build, op, fibers, body)
         return
-    for step in ("vectorize", "unroll", "prefetch"):
+    for step in (Mark.VECTORIZE, Mark.UNROLL, Mark.PREFETCH):
         if op.has(step):
             reason = "the loop merges sparse coordinates, so its length is not known before it runs"
             raise error_at(op, f"cannot apply the step {step}({op.label.data}): {reason}")
@@ -69,15 +74,15 @@ def walk(build: Builder, op: loop.ForOp, fibers: Sequence[Fiber], body: Body) ->
 
 def _count(build: Builder, op: loop.ForOp, fiber: Fiber, body: Body) -> None:
     above, begin, end = fiber.above, fiber.begin(build, op.start), fiber.above.fiber[1]
-    reaches_end = op.has("to_end") and constant_value(fiber.offset) == 0
+    reaches_end = op.has(Mark.TO_END) and constant_value(fiber.offset) == 0
     if not reaches_end:
         last = level_coordinate(build, above.level, fiber.coordinate(build, build.sub(op.stop, 1)))
         end = seek(build, above.coordinates, begin, end, build.add(last, 1))
-    marks = {key: value for key, value in op.attributes.items() if key != "to_end"}
+    marks = {key: value for key, value in op.attributes.items() if key != Mark.TO_END}
     entries = loop.ForOp(op.label.data, begin, end, attributes=marks if fiber.is_one_to_one else None)
     entries.counter.name_hint = "position"
-    if entries.has("vectorize") and reaches_end and constant_value(op.start) == 0:
-        entries.mark("safe_from_zero")  # The coordinates of earlier fibers lie in the loop's range too.
+    if entries.has(Mark.VECTORIZE) and reaches_end and constant_value(op.start) == 0:
+        entries.mark(Mark.SAFE_FROM_ZERO)  # The coordinates of earlier fibers lie in the loop's range too.
     with build.inside(entries) as (at,):
         counter = fiber.first_counter(build, build.load_index(above.coordinates, at))
         position = above.child(build, at, build.all(), counter)[0]

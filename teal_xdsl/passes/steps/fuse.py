@@ -6,43 +6,71 @@
 The temporary shrinks to a row, which stays in the cache. Where `i` runs over tiles, it shrinks to a tile.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import loop, teal
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import ir_type, tensor_type_of
-from teal_xdsl.ir.analysis import find, is_top_level
+from teal_xdsl.ir.analysis import find
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.model.formats import Format
+from teal_xdsl.model.outline import Outline
 from teal_xdsl.model.schedule import Step
-from teal_xdsl.passes.steps.nest import loops_around, loops_named, name_of, own_loops
+from teal_xdsl.model.steps import Phase, StepKind
+from teal_xdsl.passes.steps.nest import NestRewriter, loops_around, name_of
 
 
-def fuse(build: Builder, nest: loop.BufferOp, step: Step) -> None:
-    name, loop_name = step.names
-    at = loops_named(nest, loop_name, step)[0]
-    reads = [access for access in find(at, teal.AccessOp) if name_of(access.tensor) == name]
-    producer = reads[0].tensor.owner if reads else None
-    if not isinstance(producer, loop.BufferOp) or not is_top_level(producer.result):
-        raise step.error(f"expected a temporary that loop {loop_name} reads")
-    if producer.result.uses.get_length() != len(reads):
-        raise step.error(f"{name} is also needed outside loop {loop_name}")
-    type = tensor_type_of(producer.result.type)
-    if type.is_sparse or type.order < 2:
-        raise step.error("only a dense temporary of order 2 or more can shrink to a slice")
+class Fuse(StepKind):
+    name = "fuse"
+    usage = "fuse(TEMPORARY, LOOP)"
+    form = "nn"
+    phase = Phase.PLACE
+
+    def loops(self, step: Step) -> Sequence[str]:
+        return step.names[1:]
+
+    def tensors(self, step: Step) -> Sequence[str]:
+        return step.names[:1]
+
+    def obstacle(self, step: Step, nest: Outline) -> str | None:
+        name, (_, at) = step.names[0], nest.named(step.names[1])[0]
+        reads, producer = [read for read in nest.reads if read.tensor == name], nest.temporaries.get(name)
+        if not producer or not any(at.index in read.around for read in reads):
+            return f"expected a temporary that loop {at.name} reads, and that nothing else needs"
+        if not all(at.index in read.around for read in reads):
+            return f"{name} is also needed outside loop {at.name}"
+        if producer.type.is_sparse or producer.type.order < 2:
+            return "only a dense temporary of order 2 or more can shrink to a slice"
+        outer = producer.chains[0].loops[0]
+        is_plain = outer.step == 1 and "vectorize" not in outer.marks and not producer.is_copied
+        if outer.dimension is None or not is_plain or any("parallelize" in e.marks for e in producer.loops):
+            return f"the outermost loop of {name} must be a plain loop over one of its dimensions"
+        picks_slices = at.step == 1 or any(each.tile_of == at.name and each.step == 1 for each in nest.loops)
+        if not picks_slices or any(read.indices[outer.dimension] != at.index for read in reads):
+            return f"loop {at.name} does not read {name} one slice at a time"
+        return None
+
+    def apply(self, step: Step, nest: NestRewriter) -> None:
+        at = nest.loops_named(step.names[1])[0]
+        reads = [access for access in find(at, teal.AccessOp) if name_of(access.tensor) == step.names[0]]
+        producer = reads[0].tensor.owner
+        assert isinstance(producer, loop.BufferOp)
+        if producer.result.uses.get_length() != len(reads):
+            raise step.error(f"{step.names[0]} is also needed outside loop {step.names[1]}")
+        _compute_slices(nest.build, producer, at, reads)
+
+
+def _compute_slices(
+    build: Builder, producer: loop.BufferOp, at: loop.ForOp, reads: list[teal.AccessOp]
+) -> None:
+    name, type = producer.label.data, tensor_type_of(producer.result.type)
     outer = loops_around(producer.updates[0], producer)[0]
-    dimension = next(
-        (n for n, each in enumerate(producer.updates[0].subscripts) if each is outer.counter), None
-    )
-    if (
-        dimension is None
-        or any(each.has("parallel") for each in own_loops(producer))
-        or outer.has("vectorize")
-    ):
-        raise step.error(f"the outermost loop of {name} must be a plain loop over one of its dimensions")
-    coordinate = _coordinate_read(reads, dimension, at, step)
+    dimension = producer.updates[0].subscripts.index(outer.counter)
+    coordinate = reads[0].subscripts[dimension]
     kept = [each for each in type.format.dimensions if each != dimension]
     extents = [producer.extents[each] for each in kept]
     with build.at(InsertPoint.at_start(at.body.block)):
@@ -70,16 +98,7 @@ def fuse(build: Builder, nest: loop.BufferOp, step: Step) -> None:
             build.inline(outer.body.block, [at.counter])
         else:
             outer.operands = [at.counter, build.min(build.add(at.counter, at.step), outer.stop)]
-            del outer.attributes["to_end"]
+            del outer.attributes[Mark.TO_END]
             outer.detach()
             build.insert(outer)
     build.erase(producer)
-
-
-def _coordinate_read(reads: list[teal.AccessOp], dimension: int, at: loop.ForOp, step: Step) -> SSAValue:
-    """The counter of the loop, or of the loop over its tile."""
-    tiles = [each.counter for each in find(at, loop.ForOp) if each.start is at.counter and each.step == 1]
-    coordinate, *others = {read.subscripts[dimension] for read in reads}
-    if others or coordinate not in (at.counter, *tiles) or any(read.outside for read in reads):
-        raise step.error(f"loop {at.label.data} does not read {step.names[0]} one slice at a time")
-    return coordinate

@@ -1,35 +1,41 @@
-"""Finding the loops and tensors that a step names."""
+"""The IR of a nest, as a step sees it."""
+
+from collections.abc import Generator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from teal_xdsl.dialects import loop
-from teal_xdsl.ir.analysis import ancestors, enclosing, find, top_level
-from teal_xdsl.ir.builder import enclosing_function
+from teal_xdsl.dialects.marks import Mark
+from teal_xdsl.dialects.types import tensor_type_of
+from teal_xdsl.ir.analysis import ancestors, enclosing, find
+from teal_xdsl.ir.builder import Builder, enclosing_function
 from teal_xdsl.ir.to_terms import signature_of
-from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.outline import Outline
 
 
-def own_loops(nest: loop.BufferOp) -> list[loop.ForOp]:
-    """Without the loops of the temporaries that were moved into the nest."""
-    return [
-        each
-        for each in find(nest, loop.ForOp)
-        if not any(
-            isinstance(op, loop.BufferOp) and op.extents and op is not top_level(nest)
-            for op in ancestors(each)
-        )
-    ]
+@dataclass
+class NestRewriter:
+    op: loop.BufferOp
+    build: Builder
+    outline: Outline
+    """As the step that is being applied leaves it."""
 
+    def loops_named(self, name: str) -> list[loop.ForOp]:
+        """Without the loops of the temporaries that were moved into the nest."""
+        return [
+            each
+            for each in find(self.op, loop.ForOp)
+            if each.label.data == name
+            and not any(
+                isinstance(op, loop.BufferOp) and op.extents and op is not self.op for op in ancestors(each)
+            )
+        ]
 
-def loops_named(nest: loop.BufferOp, name: str, step: Step) -> list[loop.ForOp]:
-    """Reductions that stand side by side may share an index, and a step applies to each."""
-    loops = own_loops(nest)
-    if named := [each for each in loops if each.label.data == name]:
-        return named
-    names = ", ".join(dict.fromkeys(each.label.data for each in loops))
-    raise step.error(
-        f"{nest.label.data} has no loop {name}; " + (f"its loops are {names}" if names else "it has none")
-    )
+    def mark(self, name: str, mark: Mark, value: int | str | None = None) -> None:
+        for each in self.loops_named(name):
+            mark.put(each, value)
 
 
 def loops_around(op: Operation, outer: Operation) -> list[loop.ForOp]:
@@ -52,3 +58,14 @@ def name_of(tensor: SSAValue) -> str | None:
         return None
     signature = signature_of(enclosing_function(tensor.block))
     return signature.operands[tensor.index].name if signature else f"arg{tensor.index}"
+
+
+@contextmanager
+def over_entries(build: Builder, buffer: loop.BufferOp) -> Generator[tuple[list[loop.ForOp], list[SSAValue]]]:
+    """Build inside loops over a buffer, in storage order. Gives the loops, and the entry's subscripts."""
+    loops: dict[int, loop.ForOp] = {}
+    with ExitStack() as nest:
+        for dimension in dict.fromkeys(tensor_type_of(buffer.result.type).format.dimensions):
+            loops[dimension] = loop.ForOp("entry", build.constant(0), buffer.extents[dimension])
+            nest.enter_context(build.inside(loops[dimension]))
+        yield list(loops.values()), [loops[dimension].counter for dimension in sorted(loops)]

@@ -8,43 +8,61 @@ The copy has a dimension for each inner loop that moves the access, in their ord
 last. So it is read from start to end, and a transpose or a stride costs nothing more.
 """
 
-from xdsl.dialects.builtin import UnitAttr
+from collections.abc import Sequence
+
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import arith, loop, teal
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import dtype_of, ir_type, tensor_type_of
 from teal_xdsl.ir.analysis import dependents, find, is_defined_in, is_top_level, top_level
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.model.formats import Format
 from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.steps import Phase, StepKind
 from teal_xdsl.model.tensor_type import TensorType
-from teal_xdsl.passes.steps.nest import loops_around, loops_named, name_of
+from teal_xdsl.passes.steps.nest import NestRewriter, loops_around, name_of
 
 _COPY_LANES = 16
 _LONGEST_CONSTANT_TILE = 1024
 
 
-def stage(build: Builder, nest: loop.BufferOp, step: Step) -> None:
+class Stage(StepKind):
+    name = "stage"
+    usage = "stage(TENSOR, LOOP)"
+    form = "nn"
+    phase = Phase.PLACE
+
+    def loops(self, step: Step) -> Sequence[str]:
+        return step.names[1:]
+
+    def tensors(self, step: Step) -> Sequence[str]:
+        return step.names[:1]
+
+    def apply(self, step: Step, nest: NestRewriter) -> None:
+        for at in nest.loops_named(step.names[1]):
+            _stage(nest.build, at, step)
+
+
+def _stage(build: Builder, at: loop.ForOp, step: Step) -> None:
+    """What a loop reads may have come in with a fused temporary, so only the IR can tell."""
     name, loop_name = step.names
-    for at in loops_named(nest, loop_name, step):
-        accesses = [access for access in find(at, teal.AccessOp) if name_of(access.tensor) == name]
-        moving = [(access, loops) for access in accesses if (loops := _loops_that_move(access, at))]
-        if accesses and not moving:
-            raise step.error(f"no loop inside {loop_name} runs over {name}; stage it at a loop further out")
-        if not moving:
-            read = ", ".join(
-                dict.fromkeys(name_of(access.tensor) or "?" for access in find(at, teal.AccessOp))
-            )
-            raise step.error(f"loop {loop_name} does not read {name}; the tensors read there are {read}")
-        if not tensor_type_of(accesses[0].tensor.type).is_sparse:
-            for access, loops in moving:
-                _copy(build, access, loops, at, name)
-        elif fixed := [access for access, _ in moving if _rereads_one_fiber(access, at)]:
-            for access in fixed:
-                access.attributes["staged"] = UnitAttr()
-        else:
-            raise step.error(f"{name} is sparse, so {loop_name} must pick a fiber that is read repeatedly")
+    accesses = [access for access in find(at, teal.AccessOp) if name_of(access.tensor) == name]
+    moving = [(access, loops) for access in accesses if (loops := _loops_that_move(access, at))]
+    if accesses and not moving:
+        raise step.error(f"no loop inside {loop_name} runs over {name}; stage it at a loop further out")
+    if not moving:
+        read = ", ".join(dict.fromkeys(name_of(access.tensor) or "?" for access in find(at, teal.AccessOp)))
+        raise step.error(f"loop {loop_name} does not read {name}; the tensors read there are {read}")
+    if not tensor_type_of(accesses[0].tensor.type).is_sparse:
+        for access, loops in moving:
+            _copy(build, access, loops, at, name)
+    elif fixed := [access for access, _ in moving if _rereads_one_fiber(access, at)]:
+        for access in fixed:
+            Mark.STAGED.put(access)
+    else:
+        raise step.error(f"{name} is sparse, so {loop_name} must pick a fiber that is read repeatedly")
 
 
 def _loops_that_move(access: teal.AccessOp, at: loop.ForOp) -> list[loop.ForOp]:
@@ -64,14 +82,14 @@ def _rereads_one_fiber(access: teal.AccessOp, at: loop.ForOp) -> bool:
 
 def _copy(build: Builder, access: teal.AccessOp, loops: list[loop.ForOp], at: loop.ForOp, name: str) -> None:
     dtype = dtype_of(access.result.type)
-    layout = sorted(loops, key=lambda each: each.has("vectorize"))
+    layout = sorted(loops, key=lambda each: each.has(Mark.VECTORIZE))
     with build.at(InsertPoint.before(top_level(at))):
         extents = [build.ceildiv(_longest_range(build, each), each.step) for each in layout]
         zero = build.value(teal.ConstantOp(0, dtype))
     scratch = loop.BufferOp(
         f"{name}_staged", extents, zero, ir_type(TensorType(dtype, Format.dense(len(loops))))
     )
-    scratch.attributes["overwritten"] = UnitAttr()
+    Mark.OVERWRITTEN.put(scratch)
     copies: dict[SSAValue, SSAValue] = {}
 
     def copy_of(value: SSAValue) -> SSAValue:
@@ -88,8 +106,10 @@ def _copy(build: Builder, access: teal.AccessOp, loops: list[loop.ForOp], at: lo
             headers[each], copies[each.counter] = build.insert(header), header.counter
             build.point = InsertPoint.at_end(header.body.block)
         last = access.subscripts[tensor_type_of(access.tensor.type).format.dimensions[-1]]
-        if [*headers][-1] is layout[-1] and last is layout[-1].counter and dtype.kind != "c":
-            headers[layout[-1]].mark("vectorize", min(layout[-1].number("tile") or _COPY_LANES, _COPY_LANES))
+        if [*headers][-1] is layout[-1] and last is layout[-1].counter and dtype.has_vectors:
+            headers[layout[-1]].mark(
+                Mark.VECTORIZE, min(layout[-1].number(Mark.TILE) or _COPY_LANES, _COPY_LANES)
+            )
         place = _trips(build, [headers[each] for each in layout])
         build.insert(loop.UpdateOp("assign", scratch.target, place, copy_of(access.result)))
     with build.at(InsertPoint.before(access)):
@@ -109,7 +129,7 @@ def _in_storage_order(loops: list[loop.ForOp], access: teal.AccessOp) -> list[lo
 
 def _longest_range(build: Builder, header: loop.ForOp) -> SSAValue:
     """A short tile stays a constant, which tells later passes the strides of the copy."""
-    tile, extent = header.number("tile"), header.stop
+    tile, extent = header.number(Mark.TILE), header.stop
     while isinstance(extent.owner, arith.MinSIOp) and not is_top_level(extent):
         extent = extent.owner.rhs
     if tile is None:

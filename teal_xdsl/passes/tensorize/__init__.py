@@ -17,8 +17,9 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 from xdsl.rewriter import InsertPoint
 
-from teal_xdsl.backend.target import Target, target_for
+from teal_xdsl.backend.targets import target_for
 from teal_xdsl.dialects import loop
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.errors import TealError, suggestion
 from teal_xdsl.ir.analysis import ancestors, is_defined_in
 from teal_xdsl.ir.builder import Builder, enclosing_function
@@ -26,6 +27,7 @@ from teal_xdsl.ir.rewriting import apply_patterns
 from teal_xdsl.ir.text import parse_module
 from teal_xdsl.model.intrinsic import Intrinsic
 from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.target import Target
 from teal_xdsl.passes import updates
 from teal_xdsl.passes.tensorize.catalog import SHIPPED, tile_of
 from teal_xdsl.passes.tensorize.matching import Match, match_tile
@@ -38,7 +40,7 @@ class TileToIntrinsic(RewritePattern):
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: loop.ForOp, rewriter: PatternRewriter) -> None:
-        if not isinstance(name := op.attributes.pop("tensorize", None), StringAttr):
+        if not isinstance(name := Mark.TENSORIZE.take(op), StringAttr):
             return
         step = Step("tensorize", (op.label.data, name.data))
         if name.data not in self.intrinsics:
@@ -74,7 +76,7 @@ def _set_partial_tiles_apart(build: Builder, match: Match, step: Step) -> None:
         with build.at(InsertPoint.after(nest)):
             rest = build.insert(nest.clone(copies))
         for each in rest.walk():
-            each.attributes.pop("unroll", None)
+            Mark.UNROLL.take(each)
             if isinstance(each, loop.ForOp) and each.counter is copies[stepper.counter]:
                 each.operands = [copies.get(end, end), each.stop]
         stepper.operands = [stepper.start, end]

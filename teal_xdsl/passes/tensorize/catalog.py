@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from teal_xdsl.backend.target import Target
 from teal_xdsl.errors import TealError
 from teal_xdsl.model.intrinsic import Intrinsic, Tile
+from teal_xdsl.model.target import Target
 from teal_xdsl.model.terms import Reduce
 
 

@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, VectorType, i1
 from xdsl.ir import SSAValue
 
 from teal_xdsl.dialects import arith, loop, memref, teal, vector
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import dtype_of, memory_type
 from teal_xdsl.ir.analysis import LinearForm, find, is_defined_in, linear_form
 from teal_xdsl.ir.builder import INDEX, Builder, constant_value, element_type
@@ -95,14 +96,18 @@ class Match:
 
 def match_tile(first: loop.ForOp, tile: Tile, step: Step) -> Match:
     loops, written = [first, *find(first, loop.ForOp)], find(first, loop.UpdateOp)
-    free, reduced = ([each for each in loops if each.has("reduction") == wanted] for wanted in (False, True))
-    found = [[each.number("tile") if each.step == 1 else None for each in group] for group in (free, reduced)]
+    free, reduced = (
+        [each for each in loops if each.has(Mark.REDUCTION) == wanted] for wanted in (False, True)
+    )
+    found = [
+        [each.number(Mark.TILE) if each.step == 1 else None for each in group] for group in (free, reduced)
+    ]
     wanted = [[index.extent for index in group] for group in (tile.statement.indices, tile.reduced)]
     if found != wanted or len(written) != 1:
         raise step.error(
             f"expected innermost loops over tiles of {_sizes(*wanted)}, but found {_sizes(*found)}"
         )
-    if marked := [each for each in loops if each.has("vectorize") or each.has("unroll")]:
+    if marked := [each for each in loops if each.has(Mark.VECTORIZE) or each.has(Mark.UNROLL)]:
         raise step.error(f"loop {marked[0].label.data} is part of the tile, so it takes no other step")
     (update,), by_index = (
         written,
@@ -171,7 +176,7 @@ def _block(
         is_defined_in(value, header) for value in values for header in loops.values()
     ):
         return None
-    points = product(*(range(header.number("tile") or 1) for header in own))
+    points = product(*(range(header.number(Mark.TILE) or 1) for header in own))
     offsets = [
         tuple(sum(n * row[axis] for n, row in zip(point, strides, strict=True)) for axis in range(len(forms)))
         for point in points

@@ -12,6 +12,7 @@ from teal_xdsl.model.extents import Axis
 from teal_xdsl.model.formats import LevelKind
 from teal_xdsl.model.sharding import Cuts, Layout, Sharding, even_cuts, tidy_cuts
 from teal_xdsl.model.statistics import Statistics
+from teal_xdsl.model.target import Target
 from teal_xdsl.model.terms import (
     Access,
     Index,
@@ -75,10 +76,15 @@ class Partition:
 
 
 def make_partition(
-    program: Program, layouts: Mapping[str, Layout], given: Mapping[Axis, int], workers: int, index_bits: int
+    program: Program,
+    layouts: Mapping[str, Layout],
+    given: Mapping[Axis, int],
+    workers: int,
+    index_bits: int,
+    target: Target,
 ) -> Partition:
     statistics = {each.name: _statistics(each, layouts[each.name]) for each in program.operands}
-    estimates = Estimates(program.operands, statistics)
+    estimates = Estimates(program.operands, statistics, target)
     estimates.axes |= given
     sizes = Sizes(estimates, dict(estimates.axes), workers)
     sizes.shardings |= {each: layouts[each.name].sharding for each in program.operands}
@@ -103,7 +109,7 @@ def _statistics(operand: Variable, layout: Layout) -> Statistics:
 
 
 def _factorized(statement: Statement, planner: StatementPlanner) -> Statement:
-    """With its sums nested as one machine would nest them."""
+    """With its sums nested as one machine would nest them. Each worker multiplies out its own part."""
     taken = {index.name for index in statement.indices}
     written = with_own_indices(statement.body, taken)
     factorized = Factorizer(planner.estimates, taken).rewrite(written)

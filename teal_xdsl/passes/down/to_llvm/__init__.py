@@ -24,13 +24,14 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
-from teal_xdsl.backend.target import Target, target_for
+from teal_xdsl.backend.targets import target_for
 from teal_xdsl.errors import TealError
 from teal_xdsl.ir.functions import set_inlined
 from teal_xdsl.ir.llvm_builder import ModuleBuilder
 from teal_xdsl.ir.llvm_types import flat_types
 from teal_xdsl.ir.unsupported import unsupported
 from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE
+from teal_xdsl.model.target import Target
 from teal_xdsl.passes.down.to_llvm import arith, complex, func, math, memref, transfers, vector
 from teal_xdsl.passes.down.to_llvm.c_interface import C_PREFIX, define_c_interface
 from teal_xdsl.passes.down.to_llvm.conversion import Conversion, Descriptor

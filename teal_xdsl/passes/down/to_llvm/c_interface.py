@@ -23,10 +23,10 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, SSAValue
 from xdsl.utils.hints import isa
 
-from teal_xdsl.backend.target import Target
 from teal_xdsl.ir.entry import C_PREFIX
 from teal_xdsl.ir.llvm_builder import Builder, ModuleBuilder
 from teal_xdsl.ir.llvm_types import POINTER, flat_types, llvm_type, packed_type
+from teal_xdsl.model.target import Target
 from teal_xdsl.passes.down.to_llvm.func import returned_type
 
 _FLOAT_REGISTERS = 8
@@ -52,7 +52,7 @@ def _classify(types: Sequence[Attribute], target: Target) -> list[_Passing]:
         passing = _Passing.AS_IT_IS
         if isinstance(type, MemRefType):
             passing = _Passing.DESCRIPTOR
-        elif isinstance(type, ComplexType) and target.is_arm:
+        elif isinstance(type, ComplexType) and target.splits_complex:
             passing = _Passing.ARRAY
         elif type == ComplexType(f64):
             passing, free = (passing, free - 2) if free >= 2 else (_Passing.ON_THE_STACK, free)
@@ -101,7 +101,7 @@ def define_c_interface(
     result_pointer = [POINTER] if len(flat_types(results)) > 1 else []
     inputs = [*result_pointer, *map(_parameter_type, types, passings)]
     output = None if result_pointer else returned
-    if results == (ComplexType(f32),) and not target.is_arm:
+    if results == (ComplexType(f32),) and not target.splits_complex:
         output = VectorType(f32, [2])
 
     name = C_PREFIX + source.sym_name.data

@@ -7,10 +7,10 @@ When loop i is then vectorized or unrolled, that scalar becomes a tile of regist
 
 from itertools import takewhile
 
-from xdsl.dialects.builtin import UnitAttr
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from teal_xdsl.dialects import loop, teal
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.passes.steps.nest import loops_around
 
@@ -18,11 +18,11 @@ from teal_xdsl.passes.steps.nest import loops_around
 def keep_in_register(build: Builder, nest: loop.BufferOp) -> None:
     (update,) = nest.updates
     chain = loops_around(update, nest)
-    trailing = list(takewhile(lambda each: each.has("reduction"), reversed(chain)))
-    if not trailing or len(trailing) == len(chain) or any(each.has("tensorize") for each in chain):
+    trailing = list(takewhile(lambda each: each.has(Mark.REDUCTION), reversed(chain)))
+    if not trailing or len(trailing) == len(chain) or any(each.has(Mark.TENSORIZE) for each in chain):
         return
     first = trailing[-1]
-    is_complete = not any(each.has("reduction") for each in chain[: -len(trailing)])
+    is_complete = not any(each.has(Mark.REDUCTION) for each in chain[: -len(trailing)])
     with build.at(InsertPoint.after(first)):
         partial = build.insert(loop.BufferOp("partial", [], nest.initial, update.value.type))
         mask = update.mask and build.value(teal.PresentOp(partial.result))
@@ -34,4 +34,4 @@ def keep_in_register(build: Builder, nest: loop.BufferOp) -> None:
         build.insert(loop.UpdateOp(update.kind.data, partial.target, [], update.value, update.mask))
     Rewriter.erase_op(update)
     if is_complete:
-        nest.attributes["overwritten"] = UnitAttr()
+        Mark.OVERWRITTEN.put(nest)

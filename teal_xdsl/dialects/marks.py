@@ -1,0 +1,90 @@
+"""Marks: the attributes through which one pass tells another about an op."""
+
+from enum import StrEnum
+from typing import Self
+
+from xdsl.dialects.builtin import IntegerAttr, StringAttr, UnitAttr
+from xdsl.ir import Attribute, Operation
+from xdsl.traits import OpTrait
+from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.hints import isa
+
+from teal_xdsl.errors import closest
+
+_FOR, _BUFFER, _COMPUTE = "loop.for", "loop.buffer", "teal.compute"
+_SEARCHES = "teal.access sparse_tensor.locate sparse_tensor.fiber"
+_EXPECTED: dict[type[Attribute], str] = {
+    UnitAttr: "no value",
+    IntegerAttr: "a number",
+    StringAttr: "a string",
+}
+
+
+class Mark(StrEnum):
+    """Each with the ops that it may stand on, the kind of its value, and what it says."""
+
+    ops: list[str]
+    kind: type[Attribute]
+    meaning: str
+
+    def __new__(cls, name: str, ops: str, kind: type[Attribute], meaning: str) -> Self:
+        mark = str.__new__(cls, name)
+        mark._value_, mark.ops, mark.kind, mark.meaning = name, ops.split(), kind, meaning
+        return mark
+
+    STEPS = "steps", f"{_COMPUTE} {_BUFFER}", StringAttr, "the schedule of its loops"
+    KEEPS_FORMAT = "keeps_format", _COMPUTE, UnitAttr, "the planner may not choose another format"
+    REDUCTION = "reduction", _FOR, UnitAttr, "the target's subscripts do not depend on it"
+    TO_END = "to_end", _FOR, UnitAttr, "its upper bound is the index's extent"
+    TILE = "tile", _FOR, IntegerAttr, "it runs over at most so many coordinates"
+    TILE_OF = "tile_of", _FOR, StringAttr, "it starts at the coordinate of the loop with this name"
+    PARALLEL = "parallel", _FOR, UnitAttr, "`loop-parallelize` shares it out among threads"
+    TENSORIZE = "tensorize", _FOR, StringAttr, "`loop-tensorize` replaces its tile by this intrinsic"
+    RUN = "run", _FOR, IntegerAttr, "`loop-sum-in-runs` adds up so many iterations at a time"
+    VECTORIZE = "vectorize", _FOR, IntegerAttr, "`loop-vectorize` gives it so many lanes"
+    SAFE_FROM_ZERO = "safe_from_zero", _FOR, UnitAttr, "its body may be evaluated at any counter from 0"
+    UNROLL = "unroll", _FOR, IntegerAttr, "`loop-unroll` runs so many iterations together"
+    PREFETCH = "prefetch", _FOR, IntegerAttr, "`loop-prefetch` looks so many iterations ahead"
+    WORKSPACE = "workspace", _BUFFER, IntegerAttr, "gather fibers under a bitmap this deep; 0 is a hash table"
+    OVERWRITTEN = "overwritten", _BUFFER, UnitAttr, "every entry is assigned, so skip the initial value"
+    STAGED = "staged", _SEARCHES, UnitAttr, "look the coordinate up in a dense table of the fiber"
+    ESCAPES = "escapes", "loop.allocate loop.call", UnitAttr, "the caller frees the memory"
+
+    def on(self, op: Operation) -> bool:
+        return self in op.attributes
+
+    def number(self, op: Operation) -> int | None:
+        value = op.attributes.get(self)
+        return value.value.data if isa(value, IntegerAttr) else None
+
+    def put(self, op: Operation, value: int | str | None = None) -> None:
+        if value is None:
+            op.attributes[self.value] = UnitAttr()
+        else:
+            op.attributes[self.value] = (
+                StringAttr(value) if isinstance(value, str) else IntegerAttr(value, 64)
+            )
+
+    def take(self, op: Operation) -> Attribute | None:
+        return op.attributes.pop(self, None)
+
+
+_MARKS = {mark.value: mark for mark in Mark}
+
+
+class Marked(OpTrait):
+    """Refuses a mark that is misplaced or misspelt. Any other attribute is a plug-in's own."""
+
+    def verify(self, op: Operation) -> None:
+        for name, value in op.attributes.items():
+            if mark := _MARKS.get(name):
+                if op.name not in mark.ops:
+                    raise VerifyException(f"the mark {name} belongs on {' or '.join(mark.ops)}")
+                if not isinstance(value, mark.kind):
+                    raise VerifyException(f"expected {_EXPECTED[mark.kind]} for the mark {name}")
+            elif "." not in name and (meant := closest(name, _MARKS)) and _is_near(name, meant):
+                raise VerifyException(f"unknown mark {name}; did you mean {meant}?")
+
+
+def _is_near(name: str, mark: str) -> bool:
+    return name[:3] == mark[:3] and abs(len(name) - len(mark)) <= 1

@@ -1,0 +1,51 @@
+"""The outline of a statement's nest before any step has changed it, from which steps tell if they apply."""
+
+from collections.abc import Iterator
+
+from teal_xdsl.model.outline import Chain, Loop, Outline, Read
+from teal_xdsl.model.support import SupportAnalysis
+from teal_xdsl.model.terms import Access, Index, Reduce, Statement, Term
+from teal_xdsl.planner.naming import outer_reductions
+
+
+def widest_bits(statement: Statement) -> int:
+    return max(term.dtype.bits for term in statement.body.walk())
+
+
+def outline_of(statement: Statement, support: SupportAnalysis) -> Outline:
+    indices, body, operator = statement.indices, statement.body, None
+    if isinstance(body, Reduce) and support.accumulates_in_place(statement):
+        indices, body, operator = indices + body.bound, body.body, body.operator
+    chains, reads = list[Chain](), list[Read]()
+
+    def add_chain(
+        indices: tuple[Index, ...], body: Term, operator: str | None, around: frozenset[str]
+    ) -> None:
+        loops = [_loop(index, body, () if chains else statement.indices) for index in indices]
+        chains.append(Chain(tuple(loops), operator, body.dtype, around))
+        around |= {index.name for index in indices}
+        reads.extend(_read(access, around) for access in _own_accesses(body))
+        for reduction in outer_reductions(body):
+            add_chain(reduction.bound, reduction.body, reduction.operator, around)
+
+    add_chain(indices, body, operator, frozenset())
+    target = statement.target
+    return Outline(target.name, target.type, tuple(chains), tuple(reads), widest_bits(statement))
+
+
+def _loop(index: Index, body: Term, free: tuple[Index, ...]) -> Loop:
+    varying = [body, *(term for term in body.walk() if index in term.indices)]
+    has_vectors = all(term.dtype.has_vectors for term in varying)
+    return Loop(index.name, index.name, free.index(index) if index in free else None, has_vectors)
+
+
+def _own_accesses(term: Term) -> Iterator[Access]:
+    if isinstance(term, Access):
+        yield term
+    for child in () if isinstance(term, Reduce) else term.children:
+        yield from _own_accesses(child)
+
+
+def _read(access: Access, around: frozenset[str]) -> Read:
+    alone = [None if access.outside else subscript.alone for subscript in access.subscripts]
+    return Read(access.variable.name, tuple(index and index.name for index in alone), around)
