@@ -13,8 +13,8 @@ from xdsl.dialects.llvm import FuncOp
 
 from teal_xdsl.backend.llvm_text import hints_of
 from teal_xdsl.backend.machine import OPTIMIZATION_LEVEL, target_machine
-from teal_xdsl.backend.target import Target
 from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE
+from teal_xdsl.model.target import Target
 
 _ONE_ROUND = 1
 

@@ -256,7 +256,7 @@ class HalfOp(IRDLOperation):
 class PairOp(IRDLOperation):
     """The double-double that is the sum of two doubles.
 
-    %wide = teal.pair(%a, %b)
+    %wide = teal.pair (%a, %b)
     """
 
     name = "teal.pair"
@@ -272,7 +272,7 @@ class PairOp(IRDLOperation):
         expect(set(self.operand_types) == {shaped_like(self.result.type, f64)}, "expected two doubles")
 
     def print(self, printer: Printer) -> None:
-        show(printer, "(", self.operands, ")")
+        show(printer, " (", self.operands, ")")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

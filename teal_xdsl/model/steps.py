@@ -8,8 +8,8 @@ from enum import IntEnum, auto
 from typing import Any, ClassVar
 
 from teal_xdsl.errors import TealError, suggestion
-from teal_xdsl.model.outline import Outline
 from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.sketch import Sketch
 from teal_xdsl.model.target import Target
 
 
@@ -47,15 +47,15 @@ class StepKind(ABC):
         """Those of its names that are tensors, which the planner must therefore not inline."""
         return ()
 
-    def obstacle(self, step: Step, nest: Outline) -> str | None:
+    def obstacle(self, step: Step, nest: Sketch) -> str | None:
         """Why it cannot apply, given that its loops exist."""
         return None
 
-    def after(self, step: Step, nest: Outline, target: Target) -> Outline:
-        """The outline of the nest that `apply` leaves."""
+    def after(self, step: Step, nest: Sketch, target: Target) -> Sketch:
+        """The sketch of the nest that `apply` leaves."""
         return self.marked(step, nest, step.number)
 
-    def marked(self, step: Step, nest: Outline, number: int | None) -> Outline:
+    def marked(self, step: Step, nest: Sketch, number: int | None) -> Sketch:
         return nest.with_loops(
             lambda loops: [
                 replace(loop, marks={**loop.marks, self.name: number})
@@ -82,17 +82,17 @@ class StepTable:
         kind.check_syntax(step)
         return kind
 
-    def obstacle(self, step: Step, nest: Outline) -> str | None:
+    def obstacle(self, step: Step, nest: Sketch) -> str | None:
         kind = self.kind_of(step)
         return nest.lacks(*kind.loops(step)) or kind.obstacle(step, nest)
 
-    def follow(self, steps: Sequence[Step], nest: Outline, target: Target) -> Iterator[tuple[Step, Outline]]:
-        """The steps in the order that they apply, each with the outline that it leaves."""
+    def follow(self, steps: Sequence[Step], nest: Sketch, target: Target) -> Iterator[tuple[Step, Sketch]]:
+        """The steps in the order that they apply, each with the sketch that it leaves."""
         for step in sorted(steps, key=lambda step: self.kind_of(step).phase):
             if reason := self.obstacle(step, nest):
                 raise step.error(reason)
             nest = self.kinds[step.kind].after(step, nest, target)
             yield step, nest
 
-    def after(self, steps: Sequence[Step], nest: Outline, target: Target) -> Outline:
-        return [nest, *(outline for _, outline in self.follow(steps, nest, target))][-1]
+    def after(self, steps: Sequence[Step], nest: Sketch, target: Target) -> Sketch:
+        return [nest, *(sketch for _, sketch in self.follow(steps, nest, target))][-1]

@@ -18,12 +18,12 @@ from teal_xdsl.dialects import loop
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.ir.rewriting import apply_patterns
-from teal_xdsl.model.outline import Outline
 from teal_xdsl.model.schedule import parse_schedule
+from teal_xdsl.model.sketch import Sketch
 from teal_xdsl.model.steps import Phase
 from teal_xdsl.model.target import Target
 from teal_xdsl.passes.accumulate import keep_in_register
-from teal_xdsl.passes.outline_of import outline_of
+from teal_xdsl.passes.sketches import sketch_of
 from teal_xdsl.passes.steps import STEPS
 from teal_xdsl.passes.steps.nest import NestRewriter
 
@@ -31,22 +31,22 @@ from teal_xdsl.passes.steps.nest import NestRewriter
 @dataclass
 class ApplySteps(RewritePattern):
     target: Target
-    scheduled: dict[SSAValue, Outline] = field(default_factory=dict[SSAValue, Outline])
+    scheduled: dict[SSAValue, Sketch] = field(default_factory=dict[SSAValue, Sketch])
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: loop.BufferOp, rewriter: PatternRewriter) -> None:
         if not isinstance(text := Mark.STEPS.take(op), StringAttr):
             return
-        nest = NestRewriter(op, Builder(rewriter), outline_of(op, self.scheduled))
-        steps = list(STEPS.follow(parse_schedule(text.data).steps, nest.outline, self.target))
+        nest = NestRewriter(op, Builder(rewriter), sketch_of(op, self.scheduled))
+        steps = list(STEPS.follow(parse_schedule(text.data).steps, nest.sketch, self.target))
         for phase in Phase:
             if phase is Phase.PLACE:
                 keep_in_register(nest.build, op)
-            for step, outline in steps:
+            for step, sketch in steps:
                 if (kind := STEPS.kinds[step.kind]).phase is phase:
-                    nest.outline = outline
+                    nest.sketch = sketch
                     kind.apply(step, nest)
-        self.scheduled[op.result] = nest.outline
+        self.scheduled[op.result] = nest.sketch
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from teal_xdsl.model.outline import Outline
 from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.sketch import Sketch
 from teal_xdsl.model.steps import Phase
 from teal_xdsl.model.terms import Index, Reduce, Statement, Term, Variable, fresh_name, read
 from teal_xdsl.planner.long_sums import widenings
@@ -12,7 +12,7 @@ from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.naming import with_parts
 from teal_xdsl.planner.nests import Loops, Nest, NestPlanner, paths
 from teal_xdsl.planner.orders import Order, dimensions_in
-from teal_xdsl.planner.outlines import outline_of
+from teal_xdsl.planner.sketches import sketch_of
 from teal_xdsl.planner.temporaries import StatementPlanner, sparse_format
 from teal_xdsl.planner.tiling import Tiler, as_dense_contraction
 from teal_xdsl.planner.tuning import Tuner
@@ -40,65 +40,65 @@ class Finisher:
             first = search.natural_order() if search.sparse else search.scope.indices
         else:
             first = search.best().loops.order
-        order = self.order_after(outline_of(statement, estimates.support), first, given)
+        order = self.order_after(sketch_of(statement, estimates.support), first, given)
         nest = search.with_order(order)
         if nest.transposed:
             statement = self.with_copies(nest)
             nest = NestPlanner(statement, estimates, may_transpose=False).with_order(order)
         tuner = Tuner(nest, estimates, self.machine.target)
-        outline = outline_of(statement, estimates.support)
+        sketch = sketch_of(statement, estimates.support)
         if contraction:
             steps = Tiler(contraction, estimates, self.machine).steps(bool(self.parallelize(tuner)))
         else:
             steps = [*_reorders(nest.loops, first, given), *given]
-            steps += self.completion(tuner, given, self.outline_after(outline, steps))
+            steps += self.completion(tuner, given, self.sketch_after(sketch, steps))
         if not self.is_plain and not any(step.kind == "widen" for step in given):
-            steps += self.widenings(tuner, self.outline_after(outline, steps))
+            steps += self.widenings(tuner, self.sketch_after(sketch, steps))
         self.nests.append(replace(nest, statement=replace(statement, steps=tuple(steps))))
 
-    def outline_after(self, outline: Outline, steps: Sequence[Step]) -> Outline:
+    def sketch_after(self, sketch: Sketch, steps: Sequence[Step]) -> Sketch:
         """Steps that place memory change no loop, and may concern nests that are not planned yet."""
         table = self.machine.steps
         own = [step for step in steps if table.kind_of(step).phase is not Phase.PLACE]
-        return table.after(own, outline, self.machine.target)
+        return table.after(own, sketch, self.machine.target)
 
-    def applicable(self, proposed: Iterable[Step], outline: Outline) -> list[Step]:
-        return [step for step in dict.fromkeys(proposed) if not self.machine.steps.obstacle(step, outline)]
+    def applicable(self, proposed: Iterable[Step], sketch: Sketch) -> list[Step]:
+        return [step for step in dict.fromkeys(proposed) if not self.machine.steps.obstacle(step, sketch)]
 
-    def order_after(self, outline: Outline, order: Order, given: Sequence[Step]) -> Order:
+    def order_after(self, sketch: Sketch, order: Order, given: Sequence[Step]) -> Order:
         """Where the user's steps leave each index; for one that is split, its innermost part."""
         table, by_name = self.machine.steps, {index.name: index for index in order}
         for step in [Step("reorder", tuple(by_name)), *given] if given and order else ():
-            if table.kind_of(step).phase is Phase.RESHAPE and not table.obstacle(step, outline):
-                outline = table.after([step], outline, self.machine.target)
-        loops = outline.chains[0].loops
+            if table.kind_of(step).phase is Phase.RESHAPE and not table.obstacle(step, sketch):
+                sketch = table.after([step], sketch, self.machine.target)
+        loops = sketch.chains[0].loops
         split = {each.tile_of for each in loops}
         return tuple(by_name[each.index] for each in loops if each.name not in split) if given else order
 
-    def widenings(self, tuner: Tuner, outline: Outline) -> list[Step]:
+    def widenings(self, tuner: Tuner, sketch: Sketch) -> list[Step]:
         most: dict[str, float] = {}
         for term in tuner.nest.statement.body.walk():
             for index in term.bound if isinstance(term, Reduce) else ():
                 most[index.name] = max(most.get(index.name, 0), tuner.estimates.most(index.extent))
-        return self.applicable(widenings(outline, most, tuner.counts), outline)
+        return self.applicable(widenings(sketch, most, tuner.counts), sketch)
 
     def parallelize(self, tuner: Tuner) -> list[Step]:
         return tuner.parallelize() if self.machine.threads and not self.is_plain else []
 
-    def completion(self, tuner: Tuner, given: Sequence[Step], outline: Outline) -> list[Step]:
+    def completion(self, tuner: Tuner, given: Sequence[Step], sketch: Sketch) -> list[Step]:
         """Steps of the kinds that the user left open. Split or staged loops are the user's to tune."""
         kinds = {step.kind for step in given}
         steps = [] if "workspace" in kinds or self.is_plain else tuner.workspace()
         if self.is_plain or "split" in kinds:
             return steps
         if not kinds & {"vectorize", "stage", "tensorize"}:
-            vectorized = self.applicable(tuner.vectorize(), outline)
+            vectorized = self.applicable(tuner.vectorize(), sketch)
             steps += [*vectorized, *([] if "unroll" in kinds else tuner.unroll(vectorized))]
         if not kinds & {"vectorize", "stage", "prefetch", "unroll"}:
             steps += [*tuner.stage(), *tuner.prefetch()]
         if "parallelize" not in kinds:
             steps += self.parallelize(tuner)
-        return self.applicable(steps, outline)
+        return self.applicable(steps, sketch)
 
     def with_copies(self, nest: Nest) -> Statement:
         """Read each operand whose order conflicts with the loops from a copy in their order."""

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from teal_xdsl.model.outline import Outline
 from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.sketch import Sketch
 from teal_xdsl.model.steps import Phase
 from teal_xdsl.model.terms import Variable
 from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.nests import Nest
-from teal_xdsl.planner.outlines import outline_of
+from teal_xdsl.planner.sketches import sketch_of
 
 _WORTH_SHRINKING = 30_000
 """A temporary with fewer entries stays in the cache anyway."""
@@ -59,13 +59,13 @@ def _serial_steps(nest: Nest) -> list[Step]:
 
 
 def _fusion(producer: Nest, consumer: Nest, estimates: Estimates, machine: Machine) -> Step | None:
-    def outline(nest: Nest) -> Outline:
+    def sketch(nest: Nest) -> Sketch:
         own = [step for step in _serial_steps(nest) if machine.steps.kind_of(step).phase is not Phase.PLACE]
-        return machine.steps.after(own, outline_of(nest.statement, estimates.support), machine.target)
+        return machine.steps.after(own, sketch_of(nest.statement, estimates.support), machine.target)
 
     if not (producer.loops.order and consumer.loops.order):
         return None
-    first, second = outline(producer), outline(consumer)
+    first, second = sketch(producer), sketch(consumer)
     # Tiles and steps on the outermost loops are worth more than the fusion that would undo them.
     if any(
         nest.chains[0].loops[0].marks or any(each.span for each in nest.loops) for nest in (first, second)

@@ -7,14 +7,14 @@ precision therefore takes more than a few hundred terms: beyond that, the step `
 from collections.abc import Callable, Iterator, Mapping
 from math import ceil, prod
 
-from teal_xdsl.model.outline import Chain, Loop, Outline
 from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.sketch import Chain, Loop, Sketch
 
 _MOST_TERMS = 512
 _RUN = 256
 
 
-def widenings(nest: Outline, most: Mapping[str, float], is_counted: Callable[[str], bool]) -> Iterator[Step]:
+def widenings(nest: Sketch, most: Mapping[str, float], is_counted: Callable[[str], bool]) -> Iterator[Step]:
     """`most` bounds the extent of each index. Only a counted loop can be cut into runs."""
     for chain in nest.chains:
         if chain.is_single_precision_sum:

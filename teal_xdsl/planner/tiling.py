@@ -16,7 +16,7 @@ from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.naming import outer_reductions
 from teal_xdsl.planner.orders import Order, follow_storage, is_contiguous
-from teal_xdsl.planner.outlines import widest_bits
+from teal_xdsl.planner.sketches import widest_bits
 
 _LEAST_REUSE = 16
 _SHORTEST_PANEL = 4

@@ -15,7 +15,7 @@ from teal_xdsl.model.terms import Access, Index, read
 from teal_xdsl.planner.estimates import Estimates, required
 from teal_xdsl.planner.nests import Loops, Nest, completed, paths, written_order
 from teal_xdsl.planner.orders import is_contiguous, is_walkable, stored_order
-from teal_xdsl.planner.outlines import widest_bits
+from teal_xdsl.planner.sketches import widest_bits
 
 _WORK_FOR_THREADS = 4000
 """Below this no size in the plan's bucket would start a thread, so the code for it is left out."""

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from teal_xdsl.backend.target import target_for
 
 from teal_xdsl.backend import embedded
 from teal_xdsl.backend.c_types import element_type
+from teal_xdsl.backend.targets import target_for
 from teal_xdsl.ir.context import make_context
 from teal_xdsl.ir.text import parse_module
 from teal_xdsl.model.dtypes import DType

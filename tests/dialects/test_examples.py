@@ -22,6 +22,7 @@ CSR = """#csr = #sparse_tensor.encoding<{
 VALUES = {
     "index": "c0 i j n next length part parts workers chunks",
     "f64": "a b p zero",
+    "i128": "wide",
     "i1": "stored inside agree",
     "tensor<?xf64>": "x",
     "tensor<?x?xf64, #csr>": "A",

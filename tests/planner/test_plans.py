@@ -61,7 +61,7 @@ def test_a_difference_is_not_multiplied_out_for_a_small_gain():
     assert teal.evaluate("s = (a(i) - b(i)) * (a(i) - b(i))", a=a, b=a + 1) == pytest.approx(1000)
 
 
-def test_a_squared_difference_is_not_multiplied_out_while_it_is_quick():
+def test_a_squared_difference_keeps_its_digits():
     z = 1e8 + rng.random(3000)
     y = teal.evaluate("y(i) = sum(j, (z(i) - z(j))**2)", z=z)
     np.testing.assert_allclose(y, ((z[:, None] - z) ** 2).sum(1))
@@ -169,5 +169,17 @@ def test_a_long_chain_of_statements_is_still_multiplied_towards_its_vector():
 def test_a_sum_of_squares_that_is_multiplied_out_has_a_root():
     X = sp.random_array((1500, 3000), density=0.03, format="csr", rng=0)
     D, plan = run("D(i,j) = sqrt(sum(k, (X(i,k) - X(j,k))**2))", X=X)
-    assert "**" not in plan
-    np.testing.assert_allclose(D, squareform(pdist(X.toarray())), atol=1e-6)
+    assert "checked(" in plan
+    np.testing.assert_allclose(D, squareform(pdist(X.toarray())), rtol=1e-13)
+
+
+@pytest.mark.parametrize("size", [1500, N])
+def test_a_residual_costs_what_its_entries_cost_at_every_size(size):
+    X = A[:size, :size]
+    _, plan = run("e = sum(i, j, (X(i,j) - sum(k, U(i,k) * V(j,k)))**2)", X=X, U=U[:size], V=V[:size])
+    assert sum(map(float, re.findall(r"work about ([^;]+);", plan))) < 500 * size
+
+
+def test_centred_columns_that_sum_to_nothing_are_not_computed_again():
+    total, _ = run("s(j) = sum(i, A(i,j) - m(j))", A=A, m=A.mean(0))
+    np.testing.assert_allclose(total, 0, atol=1e-14)

@@ -18,8 +18,8 @@ from teal_xdsl.dialects.types import ir_type, tensor_type_of
 from teal_xdsl.ir.analysis import find
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.model.formats import Format
-from teal_xdsl.model.outline import Outline
 from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.sketch import Sketch
 from teal_xdsl.model.steps import Phase, StepKind
 from teal_xdsl.passes.steps.nest import NestRewriter, loops_around, name_of
 
@@ -36,7 +36,7 @@ class Fuse(StepKind):
     def tensors(self, step: Step) -> Sequence[str]:
         return step.names[:1]
 
-    def obstacle(self, step: Step, nest: Outline) -> str | None:
+    def obstacle(self, step: Step, nest: Sketch) -> str | None:
         name, (_, at) = step.names[0], nest.named(step.names[1])[0]
         reads, producer = [read for read in nest.reads if read.tensor == name], nest.temporaries.get(name)
         if not producer or not any(at.index in read.around for read in reads):

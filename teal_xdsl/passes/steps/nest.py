@@ -12,14 +12,14 @@ from teal_xdsl.dialects.types import tensor_type_of
 from teal_xdsl.ir.analysis import ancestors, enclosing, find
 from teal_xdsl.ir.builder import Builder, enclosing_function
 from teal_xdsl.ir.to_terms import signature_of
-from teal_xdsl.model.outline import Outline
+from teal_xdsl.model.sketch import Sketch
 
 
 @dataclass
 class NestRewriter:
     op: loop.BufferOp
     build: Builder
-    outline: Outline
+    sketch: Sketch
     """As the step that is being applied leaves it."""
 
     def loops_named(self, name: str) -> list[loop.ForOp]:

@@ -1,8 +1,8 @@
 """The step `parallelize`, which `loop-parallelize` carries out."""
 
 from teal_xdsl.dialects.marks import Mark
-from teal_xdsl.model.outline import Outline
 from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.sketch import Sketch
 from teal_xdsl.model.steps import StepKind
 from teal_xdsl.passes.steps.nest import NestRewriter
 
@@ -12,7 +12,7 @@ class Parallelize(StepKind):
     usage = "parallelize(LOOP)"
     form = "n"
 
-    def obstacle(self, step: Step, nest: Outline) -> str | None:
+    def obstacle(self, step: Step, nest: Sketch) -> str | None:
         loops = nest.chains[0].loops
         for chain, marked in nest.named(step.names[0]):
             if chain is not nest.chains[0]:

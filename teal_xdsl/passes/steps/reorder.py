@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from xdsl.ir import Operation
 
 from teal_xdsl.dialects import loop
-from teal_xdsl.model.outline import Loop, Outline
 from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.sketch import Loop, Sketch
 from teal_xdsl.model.steps import Phase, StepKind
 from teal_xdsl.model.target import Target
 from teal_xdsl.passes.steps.nest import NestRewriter, chain_of
@@ -24,7 +24,7 @@ class Reorder(StepKind):
     def loops(self, step: Step) -> Sequence[str]:
         return step.names
 
-    def obstacle(self, step: Step, nest: Outline) -> str | None:
+    def obstacle(self, step: Step, nest: Sketch) -> str | None:
         if len(set(step.names)) < len(step.names):
             return "it names a loop twice"
         chains = [chain.loops for chain in nest.chains if _places(step, [each.name for each in chain.loops])]
@@ -36,7 +36,7 @@ class Reorder(StepKind):
                     return f"{inner.name} runs over a tile of {inner.tile_of}, so it must stay inside"
         return None
 
-    def after(self, step: Step, nest: Outline, target: Target) -> Outline:
+    def after(self, step: Step, nest: Sketch, target: Target) -> Sketch:
         return nest.with_loops(lambda loops: _reordered(step, loops))
 
     def apply(self, step: Step, nest: NestRewriter) -> None:

@@ -13,8 +13,8 @@ from teal_xdsl.dialects import loop
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.syntax import name_hint
 from teal_xdsl.ir.analysis import find
-from teal_xdsl.model.outline import Loop, Outline
 from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.sketch import Loop, Sketch
 from teal_xdsl.model.steps import Phase, StepKind
 from teal_xdsl.model.target import Target
 from teal_xdsl.passes.steps.nest import NestRewriter
@@ -27,7 +27,7 @@ class Split(StepKind):
     largest = 2**31
     phase = Phase.RESHAPE
 
-    def obstacle(self, step: Step, nest: Outline) -> str | None:
+    def obstacle(self, step: Step, nest: Sketch) -> str | None:
         name, outer, inner = step.names
         if outer == inner or ({each.name for each in nest.loops} - {name}) & {outer, inner}:
             return "the two new loops need names that no other loop has"
@@ -35,7 +35,7 @@ class Split(StepKind):
             return "a tile may span at most 2^40 coordinates"
         return None
 
-    def after(self, step: Step, nest: Outline, target: Target) -> Outline:
+    def after(self, step: Step, nest: Sketch, target: Target) -> Sketch:
         name, outer, inner = step.names
 
         def parts(each: Loop) -> list[Loop]:

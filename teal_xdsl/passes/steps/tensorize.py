@@ -1,8 +1,8 @@
 """The step `tensorize`, which `loop-tensorize` carries out."""
 
 from teal_xdsl.dialects.marks import Mark
-from teal_xdsl.model.outline import Outline
 from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.sketch import Sketch
 from teal_xdsl.model.steps import StepKind
 from teal_xdsl.passes.steps.nest import NestRewriter
 
@@ -12,7 +12,7 @@ class Tensorize(StepKind):
     usage = "tensorize(LOOP, INTRINSIC)"
     form = "nn"
 
-    def obstacle(self, step: Step, nest: Outline) -> str | None:
+    def obstacle(self, step: Step, nest: Sketch) -> str | None:
         return (
             f"{nest.name} is sparse, so its entries are stored one at a time" if nest.type.is_sparse else None
         )

@@ -3,8 +3,8 @@
 from math import prod
 
 from teal_xdsl.dialects.marks import Mark
-from teal_xdsl.model.outline import Outline
 from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.sketch import Sketch
 from teal_xdsl.model.steps import StepKind
 from teal_xdsl.passes.steps.nest import NestRewriter
 
@@ -17,7 +17,7 @@ class Unroll(StepKind):
     form = "n#"
     largest = 64
 
-    def obstacle(self, step: Step, nest: Outline) -> str | None:
+    def obstacle(self, step: Step, nest: Sketch) -> str | None:
         loops = self.marked(step, nest, step.number).loops
         for chain in nest.chains:
             indices = chain.around | {each.index for each in chain.loops}

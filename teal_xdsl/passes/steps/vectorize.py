@@ -1,8 +1,8 @@
 """The step `vectorize`, which `loop-vectorize` carries out."""
 
 from teal_xdsl.dialects.marks import Mark
-from teal_xdsl.model.outline import Outline
 from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.sketch import Sketch
 from teal_xdsl.model.steps import StepKind
 from teal_xdsl.model.target import Target
 from teal_xdsl.passes.steps.nest import NestRewriter
@@ -17,7 +17,7 @@ class Vectorize(StepKind):
     form = "n#?"
     largest = 256
 
-    def obstacle(self, step: Step, nest: Outline) -> str | None:
+    def obstacle(self, step: Step, nest: Sketch) -> str | None:
         for chain, marked in nest.named(step.names[0]) if step.number != 1 else ():
             if nest.type.is_sparse and chain is nest.chains[0] and marked not in chain.trailing_reductions:
                 return f"{nest.name} is sparse, so its entries are stored one at a time"
@@ -25,12 +25,12 @@ class Vectorize(StepKind):
                 return NO_COMPLEX_VECTORS
         return None
 
-    def after(self, step: Step, nest: Outline, target: Target) -> Outline:
+    def after(self, step: Step, nest: Sketch, target: Target) -> Sketch:
         """A short tile is one vector, however many registers that takes."""
         span = nest.named(step.names[0])[0][1].span
         natural = span if span and span <= _LONGEST_VECTOR_TILE else target.lanes(nest.widest)
         return self.marked(step, nest, step.number or natural)
 
     def apply(self, step: Step, nest: NestRewriter) -> None:
-        _, marked = nest.outline.named(step.names[0])[0]
+        _, marked = nest.sketch.named(step.names[0])[0]
         nest.mark(step.names[0], Mark.VECTORIZE, marked.marks[self.name])

@@ -18,8 +18,8 @@ from teal_xdsl.dialects.types import dtype_of, ir_type, scalar_type, tensor_type
 from teal_xdsl.ir.analysis import enclosing, find
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.outline import Chain, Loop, Outline
 from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.sketch import Chain, Loop, Sketch
 from teal_xdsl.model.steps import Phase, StepKind
 from teal_xdsl.model.target import Target
 from teal_xdsl.passes.steps.nest import NestRewriter, over_entries
@@ -34,7 +34,7 @@ class Widen(StepKind):
     largest = 2**20
     phase = Phase.RETYPE
 
-    def obstacle(self, step: Step, nest: Outline) -> str | None:
+    def obstacle(self, step: Step, nest: Sketch) -> str | None:
         if not (sums := _single_precision_sums(step, nest)):
             return f"loop {step.names[0]} is not part of a sum in single precision"
         for chain, marked in sums:
@@ -44,7 +44,7 @@ class Widen(StepKind):
                 return "only a real sum whose loops are the innermost can be taken in runs"
         return None
 
-    def after(self, step: Step, nest: Outline, target: Target) -> Outline:
+    def after(self, step: Step, nest: Sketch, target: Target) -> Sketch:
         sums = _single_precision_sums(step, nest)
         is_in_memory = any(each not in chain.trailing_reductions for chain, each in sums)
         return replace(super().after(step, nest, target), is_copied=nest.is_copied or is_in_memory)
@@ -63,7 +63,7 @@ class Widen(StepKind):
                 nest.op = wide if narrow is nest.op else nest.op
 
 
-def _single_precision_sums(step: Step, nest: Outline) -> list[tuple[Chain, Loop]]:
+def _single_precision_sums(step: Step, nest: Sketch) -> list[tuple[Chain, Loop]]:
     named = nest.named(step.names[0])
     return [
         (chain, each) for chain, each in named if each.dimension is None and chain.is_single_precision_sum

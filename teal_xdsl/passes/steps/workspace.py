@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from teal_xdsl.dialects.marks import Mark
-from teal_xdsl.model.outline import Outline
 from teal_xdsl.model.schedule import Step
+from teal_xdsl.model.sketch import Sketch
 from teal_xdsl.model.steps import StepKind
 from teal_xdsl.passes.steps.nest import NestRewriter
 
@@ -25,7 +25,7 @@ class Workspace(StepKind):
     def loops(self, step: Step) -> Sequence[str]:
         return ()
 
-    def obstacle(self, step: Step, nest: Outline) -> str | None:
+    def obstacle(self, step: Step, nest: Sketch) -> str | None:
         return None if nest.type.is_sparse else f"{nest.name} is dense, so it needs no workspace"
 
     def apply(self, step: Step, nest: NestRewriter) -> None:

@@ -20,7 +20,7 @@ func.func @f(%n: index, %s: !sparse_tensor.space) {
 
 // CHECK: error: loop.for: expected a positive number for unroll
 func.func @f(%n: index) {
-  loop.for "i" %i = %n to %n attributes {unroll} {
+  loop.for "i" %i = %n to %n attributes {unroll = 0} {
   }
   func.return
 }
@@ -99,5 +99,32 @@ func.func @f(%n: index) {
 // CHECK: error: loop.allocate: expected an extent for each dimension
 func.func @f(%n: index) {
   %0 = loop.allocate [%n] : memref<?x?xf64>
+  func.return
+}
+
+// -----
+
+// CHECK: error: loop.for: expected a
+func.func @f(%n: index) {
+  loop.for "i" %i = %n to %n attributes {unroll} {
+  }
+  func.return
+}
+
+// -----
+
+// CHECK: error: loop.for: unknown mark vectorise; did you mean vectorize?
+func.func @f(%n: index) {
+  loop.for "i" %i = %n to %n attributes {vectorise = 8} {
+  }
+  func.return
+}
+
+// -----
+
+// CHECK: error: loop.for: the mark overwritten belongs on loop.buffer
+func.func @f(%n: index) {
+  loop.for "i" %i = %n to %n attributes {overwritten} {
+  }
   func.return
 }

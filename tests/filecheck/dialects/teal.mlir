@@ -22,6 +22,10 @@ func.func @statement(%A: tensor<?x?xf64>, %x: tensor<?xf64>) -> tensor<?xf64> {
       %b = teal.access %x[%next] outside %zero : f64
       // CHECK: %product = teal.apply mul(%a, %b) : f64
       %product = teal.apply mul(%a, %b) : f64
+      // CHECK: %wide = teal.pair (%a, %b)
+      %wide = teal.pair (%a, %b)
+      // CHECK: %low = teal.half %wide[1]
+      %low = teal.half %wide[1]
       // CHECK: %stored = teal.present %a
       %stored = teal.present %a
       // CHECK: teal.yield %product if %stored else %zero

@@ -1,8 +1,8 @@
-"""The outline of a statement's nest before any step has changed it, from which steps tell if they apply."""
+"""The sketch of a statement's nest before any step has changed it, from which steps tell if they apply."""
 
 from collections.abc import Iterator
 
-from teal_xdsl.model.outline import Chain, Loop, Outline, Read
+from teal_xdsl.model.sketch import Chain, Loop, Read, Sketch
 from teal_xdsl.model.support import SupportAnalysis
 from teal_xdsl.model.terms import Access, Index, Reduce, Statement, Term
 from teal_xdsl.planner.naming import outer_reductions
@@ -12,7 +12,7 @@ def widest_bits(statement: Statement) -> int:
     return max(term.dtype.bits for term in statement.body.walk())
 
 
-def outline_of(statement: Statement, support: SupportAnalysis) -> Outline:
+def sketch_of(statement: Statement, support: SupportAnalysis) -> Sketch:
     indices, body, operator = statement.indices, statement.body, None
     if isinstance(body, Reduce) and support.accumulates_in_place(statement):
         indices, body, operator = indices + body.bound, body.body, body.operator
@@ -30,7 +30,7 @@ def outline_of(statement: Statement, support: SupportAnalysis) -> Outline:
 
     add_chain(indices, body, operator, frozenset())
     target = statement.target
-    return Outline(target.name, target.type, tuple(chains), tuple(reads), widest_bits(statement))
+    return Sketch(target.name, target.type, tuple(chains), tuple(reads), widest_bits(statement))
 
 
 def _loop(index: Index, body: Term, free: tuple[Index, ...]) -> Loop:

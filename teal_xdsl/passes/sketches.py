@@ -1,4 +1,4 @@
-"""The outline of a nest in the loop dialect, before any step has changed it."""
+"""The sketch of a nest in the loop dialect, before any step has changed it."""
 
 from collections.abc import Mapping
 
@@ -8,11 +8,11 @@ from teal_xdsl.dialects import loop, teal
 from teal_xdsl.dialects.types import dtype_of, tensor_type_of
 from teal_xdsl.ir.analysis import ancestors, dependents, find
 from teal_xdsl.ir.builder import INDEX
-from teal_xdsl.model.outline import Chain, Loop, Outline, Read
+from teal_xdsl.model.sketch import Chain, Loop, Read, Sketch
 from teal_xdsl.passes.steps.nest import loops_around, name_of
 
 
-def outline_of(nest: loop.BufferOp, earlier: Mapping[SSAValue, Outline]) -> Outline:
+def sketch_of(nest: loop.BufferOp, earlier: Mapping[SSAValue, Sketch]) -> Sketch:
     """`earlier` holds the nests that have had their steps, by their results."""
     accesses = find(nest, teal.AccessOp)
     values = [value for op in nest.body.walk() for value in op.results if value.type != INDEX]
@@ -23,7 +23,7 @@ def outline_of(nest: loop.BufferOp, earlier: Mapping[SSAValue, Outline]) -> Outl
         for tensor in {access.tensor for access in accesses} & earlier.keys()
         if all(nest.is_ancestor(use.operation) for use in tensor.uses)
     }
-    return Outline(
+    return Sketch(
         nest.label.data,
         tensor_type_of(nest.result.type),
         tuple(_chain(buffer, scalars) for buffer in (nest, *find(nest, loop.BufferOp))),

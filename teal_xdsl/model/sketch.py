@@ -1,4 +1,4 @@
-"""A loop nest in outline: all that a step needs to know to tell whether it applies.
+"""A sketch of a loop nest: all that a step needs to know to tell whether it applies.
 
 The planner draws one from terms, and `loop-schedule` from IR, so both get the same answer from a step.
 """
@@ -59,7 +59,7 @@ class Read:
 
 
 @dataclass(frozen=True)
-class Outline:
+class Sketch:
     name: str
     type: TensorType
     chains: tuple[Chain, ...]
@@ -67,7 +67,7 @@ class Outline:
     reads: tuple[Read, ...]
     widest: int
     """The bits of its widest dtype."""
-    temporaries: Mapping[str, "Outline"] = field(default_factory=dict[str, "Outline"])
+    temporaries: Mapping[str, "Sketch"] = field(default_factory=dict[str, "Sketch"])
     """The nests, after their steps, whose results only this one needs."""
     is_copied: bool = False
     """Whether its loops fill another buffer, from which the target is copied."""
@@ -89,7 +89,7 @@ class Outline:
                 return f"{self.name} has no loop {name}; {listed}"
         return None
 
-    def with_loops(self, change: Callable[[tuple[Loop, ...]], list[Loop]]) -> "Outline":
+    def with_loops(self, change: Callable[[tuple[Loop, ...]], list[Loop]]) -> "Sketch":
         return replace(
             self, chains=tuple(replace(each, loops=(*change(each.loops),)) for each in self.chains)
         )
