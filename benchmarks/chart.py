@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmarks.contenders import TEAL
 from benchmarks.race import Outcome
-from teal_xdsl.atomic import write_bytes
+from teal_xdsl.plumbing.atomic import write_bytes
 
 _FASTER, _SLOWER = "#12857f", "#d1702c"
 

@@ -8,10 +8,11 @@ from importlib import import_module
 from pathlib import Path
 
 from teal_xdsl.dialects.marks import Mark
-from teal_xdsl.ir.context import OWN_DIALECTS
-from teal_xdsl.passes.pipelines import passes_to
-from teal_xdsl.passes.registry import PASSES
-from teal_xdsl.passes.runner import own_docstring
+from teal_xdsl.driver.pipelines import passes_to
+from teal_xdsl.driver.registry import PASSES
+from teal_xdsl.driver.runner import own_docstring
+from teal_xdsl.frontends.tenlab import registration
+from teal_xdsl.ir.context import OWN_DIALECTS, own_dialect
 
 PAGE = Path(__file__).with_name("reference.md")
 INTRODUCTION = """\
@@ -34,7 +35,7 @@ def markdown(docstring):
 
 def describe_dialect(name):
     module = import_module(f"teal_xdsl.dialects.{name}")
-    dialect = getattr(module, OWN_DIALECTS[name])
+    dialect = own_dialect(name)
     ops = [op for op in dialect.operations if op.__module__.startswith("teal_xdsl.")]
     attributes = [each for each in dialect.attributes if each.__module__.startswith("teal_xdsl.")]
     yield f"## The {name} dialect"
@@ -73,6 +74,7 @@ def _default(field):
 
 
 def reference():
+    registration.register()
     order = [each.name for each in passes_to("mlir-llvm")]
     sections = {
         "The pipeline's passes, in order": order,

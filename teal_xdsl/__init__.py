@@ -5,22 +5,21 @@
 array([10, 23])
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
-from teal_xdsl import environment as environment  # It notes the variables before Dask can change them.
+from teal_xdsl.plumbing import environment as environment
 from teal_xdsl.runtime import remote
+from teal_xdsl.version import __version__ as __version__
 
 # All else is imported on first use, so that a command is soon ready for Ctrl-C.
 if TYPE_CHECKING:
     from teal_xdsl.backend.threads import get_num_threads, set_num_threads
     from teal_xdsl.errors import TealError, TealWarning
+    from teal_xdsl.frontends.einsum.function import einsum
     from teal_xdsl.io import read, write
-    from teal_xdsl.runtime.einsum import einsum
     from teal_xdsl.runtime.kernel import Kernel, compile, evaluate
     from teal_xdsl.runtime.tensor import Tensor, from_coo, tensor
 
-__version__ = "0.1.0"
 __all__ = [
     "Kernel",
     "TealError",
@@ -37,24 +36,29 @@ __all__ = [
     "write",
 ]
 
-_MODULES = {
-    "backend.threads": ("get_num_threads", "set_num_threads"),
-    "errors": ("TealError", "TealWarning"),
-    "io": ("read", "write"),
-    "runtime.einsum": ("einsum",),
-    "runtime.kernel": ("Kernel", "compile", "evaluate"),
-    "runtime.tensor": ("Tensor", "from_coo", "tensor"),
-}
-
 
 def __getattr__(name: str) -> object:
-    if name == "tenlab":
-        return import_module(f"{__name__}.tenlab")
-    for module, names in _MODULES.items():
-        if name in names:
-            globals()[name] = value = getattr(import_module(f"{__name__}.{module}"), name)
-            return value
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    match name:
+        case "TealError" | "TealWarning":
+            import teal_xdsl.errors as home
+        case "Kernel" | "compile" | "evaluate":
+            from teal_xdsl.runtime import kernel as home
+        case "Tensor" | "from_coo" | "tensor":
+            from teal_xdsl.runtime import tensor as home
+        case "get_num_threads" | "set_num_threads":
+            from teal_xdsl.backend import threads as home
+        case "read" | "write":
+            import teal_xdsl.io as home
+        case "einsum":
+            from teal_xdsl.frontends.einsum import function as home
+        case "tenlab":
+            import teal_xdsl.tenlab as home
+
+            return home
+        case _:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = value = getattr(home, name)
+    return value
 
 
 def __dir__() -> list[str]:

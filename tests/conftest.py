@@ -14,7 +14,7 @@ collect_ignore = ["arm"]  # `make test-arm` runs those
 
 
 def _has_upstream():
-    from teal_xdsl.backend import upstream
+    from teal_xdsl.backend.llvm import upstream
 
     return upstream.is_installed()
 

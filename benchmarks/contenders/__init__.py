@@ -40,7 +40,7 @@ Ways = Iterator[Way]
 def versions(peer: str) -> str | None:
     """None if the peer is not installed."""
     if peer == SPARSIFIER:
-        from teal_xdsl.backend import upstream
+        from teal_xdsl.backend.llvm import upstream
 
         return f"MLIR {upstream.VERSION}" if upstream.is_installed() else None
     try:

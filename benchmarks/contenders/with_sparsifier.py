@@ -15,18 +15,18 @@ import teal_xdsl as teal
 from benchmarks.contenders import Way, Ways
 from benchmarks.contenders.with_teal import as_tensors, export
 from benchmarks.workloads import WORKLOADS
-from teal_xdsl.backend import upstream
+from teal_xdsl.backend.llvm import upstream
 from teal_xdsl.backend.loader import load_object
 from teal_xdsl.backend.targets import host_target
+from teal_xdsl.core.extents import Axis, evaluate
+from teal_xdsl.core.signature import Parameter
 from teal_xdsl.dialects.types import ir_type, register_type
 from teal_xdsl.ir.context import make_context
 from teal_xdsl.ir.text import parse_module, print_module
 from teal_xdsl.ir.to_terms import signature_of
-from teal_xdsl.model.extents import Axis, evaluate
-from teal_xdsl.model.signature import Parameter
-from teal_xdsl.passes.linalg import TealToLinalg
-from teal_xdsl.runtime.storage import Storage
+from teal_xdsl.passes.teal.linalg import TealToLinalg
 from teal_xdsl.runtime.tensor import storage_of
+from teal_xdsl.runtime.tensors.storage import Storage
 
 DTYPES = ("f64", "f32")
 _VECTORIZED = "vl=16 reassociate-fp-reductions=true enable-index-optimizations=true"

@@ -6,7 +6,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from teal_xdsl.system import fork_safe_lock, require_supported_system
+from teal_xdsl.plumbing.system import fork_safe_lock, require_supported_system
 
 # A child that was forked in the middle of a call would inherit LLVM's locks, and nobody to release them.
 lock = fork_safe_lock()

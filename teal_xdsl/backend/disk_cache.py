@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from teal_xdsl.backend.targets import host_target
-from teal_xdsl.model.plain_data import from_json, to_json
-from teal_xdsl.model.recursion import deep_recursion
+from teal_xdsl.plumbing.plain_data import from_json, to_json
+from teal_xdsl.plumbing.recursion import deep_recursion
 
 T = TypeVar("T")
 

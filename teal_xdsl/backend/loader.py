@@ -43,7 +43,7 @@ _pools: list[LoadedObject] = []
 
 def _pool() -> LoadedObject:
     def make() -> bytes:
-        from teal_xdsl.backend.thread_pool import make_pool_object
+        from teal_xdsl.backend.native.thread_pool import make_pool_object
 
         return make_pool_object()
 

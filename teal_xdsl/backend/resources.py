@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from teal_xdsl.system import require_supported_system
+from teal_xdsl.plumbing.system import require_supported_system
 
 PROCESS = Path("/proc/self")
 _PINNING_VARIABLES = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")

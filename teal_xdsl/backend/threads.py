@@ -8,9 +8,9 @@ from typing import SupportsIndex
 
 from teal_xdsl.backend.binding import lock
 from teal_xdsl.backend.resources import usable_cores
-from teal_xdsl.environment import users_variable
 from teal_xdsl.errors import TealError
-from teal_xdsl.system import require_supported_system
+from teal_xdsl.plumbing.environment import users_variable
+from teal_xdsl.plumbing.system import require_supported_system
 
 MAX_THREADS = 1024
 MAX_PROCESSORS = 8192

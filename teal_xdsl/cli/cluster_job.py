@@ -5,15 +5,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from teal_xdsl.atomic import Outputs
 from teal_xdsl.cli.job import Operands, SourceJob
 from teal_xdsl.cli.operands import fitted, make_operands, with_declared_fill
 from teal_xdsl.cli.summary import summarize
+from teal_xdsl.core.dtypes import DType
 from teal_xdsl.distributed import Sharded, gather, shard
 from teal_xdsl.distributed.reading import read_any_order
 from teal_xdsl.distributed.sharded import with_fill
 from teal_xdsl.distributed.writing import write_among
-from teal_xdsl.model.dtypes import DType
+from teal_xdsl.plumbing.atomic import Outputs
 from teal_xdsl.runtime.kernel import Kernel
 from teal_xdsl.runtime.tensor import tensor as as_tensor
 

@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import current_thread, main_thread
 
-from teal_xdsl import __version__
-from teal_xdsl.atomic import write_bytes
-from teal_xdsl.decoding import encoding_of
 from teal_xdsl.errors import TealError
-from teal_xdsl.system import require_supported_system
+from teal_xdsl.plumbing.atomic import write_bytes
+from teal_xdsl.plumbing.decoding import encoding_of
+from teal_xdsl.plumbing.system import require_supported_system
+from teal_xdsl.version import __version__
 
 STANDARD_STREAM = "-"
 _HAS_SEVERITY = re.compile(r"[^\n]*\b(error|warning): ")

@@ -9,9 +9,9 @@ import numpy as np
 from teal_xdsl.cli.command import STANDARD_STREAM, interruptible, make_parser, run_command, write_output
 from teal_xdsl.cli.reading import add_input_arguments, read_input
 from teal_xdsl.cli.summary import totals
-from teal_xdsl.runtime.memory import Array
-from teal_xdsl.runtime.sorting import sort_columns
 from teal_xdsl.runtime.tensor import Tensor, storage_of
+from teal_xdsl.runtime.tensors.memory import Array
+from teal_xdsl.runtime.tensors.sorting import sort_columns
 
 EXAMPLES = """
   teal info web.mtx.gz

@@ -7,18 +7,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from teal_xdsl.atomic import Outputs
 from teal_xdsl.cli.operands import Program, make_operands
 from teal_xdsl.cli.summary import summarize
-from teal_xdsl.compiler import Compilation
+from teal_xdsl.core.extents import Requirement
+from teal_xdsl.driver.compiler import Compilation
+from teal_xdsl.driver.request import Request
 from teal_xdsl.errors import TealWarning
 from teal_xdsl.io.files import write_among
 from teal_xdsl.io.hints import Hints
-from teal_xdsl.model.extents import Requirement
-from teal_xdsl.model.request import Request
-from teal_xdsl.runtime.dispatch import Dispatcher
+from teal_xdsl.plumbing.atomic import Outputs
+from teal_xdsl.runtime.calling.operands import bind_operands
+from teal_xdsl.runtime.execution.dispatch import Dispatcher
 from teal_xdsl.runtime.kernel import Kernel
-from teal_xdsl.runtime.operands import bind_operands
 from teal_xdsl.runtime.tensor import Tensor
 
 Operands = dict[str, Any]
@@ -83,7 +83,7 @@ class SourceJob(Job):
 
 class IRJob(Job):
     def __init__(self, request: Request, values: dict[str, str], hints: dict[str, Hints]) -> None:
-        from teal_xdsl.runtime.fixed import FixedFunction
+        from teal_xdsl.runtime.calling.fixed import FixedFunction
 
         super().__init__(values, hints)
         self.program = self.function = FixedFunction(request)

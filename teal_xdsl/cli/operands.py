@@ -9,15 +9,15 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from teal_xdsl.core.dtypes import DType, Scalar
+from teal_xdsl.core.extents import Axis, Requirement, axes_in, evaluate
+from teal_xdsl.core.interface import Declaration, Interface
 from teal_xdsl.errors import TealError
 from teal_xdsl.io.files import as_path, read_with
 from teal_xdsl.io.hints import Hints
-from teal_xdsl.model.dtypes import DType, Scalar
-from teal_xdsl.model.extents import Axis, Requirement, axes_in, evaluate
-from teal_xdsl.model.interface import Declaration, Interface
-from teal_xdsl.runtime.memory import require_dense
-from teal_xdsl.runtime.numbers import as_number, is_lower_kind
 from teal_xdsl.runtime.tensor import Tensor, from_coo, tensor
+from teal_xdsl.runtime.tensors.memory import require_dense
+from teal_xdsl.runtime.tensors.numbers import as_number, is_lower_kind
 
 MADE_UP = ("ones", "random")
 

@@ -4,9 +4,9 @@ import argparse
 import re
 from collections.abc import Callable, Iterable, Sequence
 
+from teal_xdsl.driver.extensions import Extensions, Placement, Side
+from teal_xdsl.driver.request import BACKENDS
 from teal_xdsl.errors import TealError
-from teal_xdsl.model.extensions import Extensions, Placement, Side
-from teal_xdsl.model.request import BACKENDS
 
 
 def add_program_options(parser: argparse.ArgumentParser) -> None:

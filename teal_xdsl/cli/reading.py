@@ -6,11 +6,11 @@ from typing import Any, NoReturn
 
 from teal_xdsl.cli.command import interruptible
 from teal_xdsl.cli.options import named
+from teal_xdsl.core.dtypes import DTYPES, DType
 from teal_xdsl.errors import TealError
 from teal_xdsl.io.files import as_path, read_with
 from teal_xdsl.io.hints import Hints
 from teal_xdsl.io.kinds import KIND_NAMES
-from teal_xdsl.model.dtypes import DTYPES, DType
 from teal_xdsl.runtime.tensor import Tensor
 
 

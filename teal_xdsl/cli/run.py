@@ -4,8 +4,6 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from teal_xdsl import tenlab
-from teal_xdsl.atomic import Outputs
 from teal_xdsl.cli.cluster import add_cluster_options, on_cluster, wants_cluster
 from teal_xdsl.cli.command import (
     STANDARD_STREAM,
@@ -18,7 +16,9 @@ from teal_xdsl.cli.command import (
 from teal_xdsl.cli.job_options import add_job_arguments, job_from
 from teal_xdsl.cli.options import is_tenlab, refuse_for_tenlab
 from teal_xdsl.errors import TealError
+from teal_xdsl.frontends import tenlab
 from teal_xdsl.io.files import check_destination
+from teal_xdsl.plumbing.atomic import Outputs
 
 EXAMPLES = """
   teal run "y(i) = A(i,j) * x(j)" A=web.mtx x=ones -o y.npy

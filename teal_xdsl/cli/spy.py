@@ -15,9 +15,9 @@ import numpy as np
 from teal_xdsl.cli.command import STANDARD_STREAM, interruptible, make_parser, run_command, write_output
 from teal_xdsl.cli.reading import add_input_arguments, integers, read_input
 from teal_xdsl.errors import TealError
-from teal_xdsl.runtime.memory import Array
-from teal_xdsl.runtime.pattern import COLOR, Pattern, Plane, bin_entries, planes_of, shades
 from teal_xdsl.runtime.tensor import storage_of
+from teal_xdsl.runtime.tensors.memory import Array
+from teal_xdsl.runtime.tensors.pattern import COLOR, Pattern, Plane, bin_entries, planes_of, shades
 
 EXAMPLES = """
   teal spy web.mtx

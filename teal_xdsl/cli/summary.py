@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from teal_xdsl.model.dtypes import DType
+from teal_xdsl.core.dtypes import DType
 from teal_xdsl.runtime.tensor import Tensor
 
 _SHOWN_WHOLE = 100

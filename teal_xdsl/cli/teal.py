@@ -1,9 +1,7 @@
 """`teal`: everyday work on programs and files. Each of its commands is a module with a `main`."""
 
 import sys
-from collections.abc import Sequence
-from importlib import import_module
-from keyword import iskeyword
+from collections.abc import Callable, Sequence
 
 from teal_xdsl.cli.command import interruptible, make_parser
 
@@ -30,5 +28,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="followed by its own arguments")
     command = parser.parse_args(arguments[:1]).command
     with interruptible():
-        module = import_module(f"teal_xdsl.cli.{command}{'_' * iskeyword(command)}")
-    return module.main(arguments[1:])
+        run = _main_of(command)
+    return run(arguments[1:])
+
+
+def _main_of(command: str) -> Callable[[Sequence[str]], int]:
+    """Each command imports only what it needs."""
+    match command:
+        case "run":
+            from teal_xdsl.cli.run import main
+        case "explain":
+            from teal_xdsl.cli.explain import main
+        case "convert":
+            from teal_xdsl.cli.convert import main
+        case "info":
+            from teal_xdsl.cli.info import main
+        case "spy":
+            from teal_xdsl.cli.spy import main
+        case _:
+            from teal_xdsl.cli.try_ import main
+    return main

@@ -51,9 +51,12 @@ def _parser() -> argparse.ArgumentParser:
 
 def _optimize(options: argparse.Namespace) -> None:
     with interruptible():
+        from teal_xdsl.driver.placements import Pipeline
+        from teal_xdsl.driver.runner import apply_pass, list_passes, parse_passes
+        from teal_xdsl.frontends.tenlab import registration
         from teal_xdsl.ir.text import parse_module, print_module
-        from teal_xdsl.passes.extended import Pipeline
-        from teal_xdsl.passes.runner import apply_pass, list_passes, parse_passes
+
+        registration.register()
 
     pipeline = Pipeline(extensions_of(options))
     plugins = pipeline.plugins

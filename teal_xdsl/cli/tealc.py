@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from teal_xdsl.backend.c_names import function_name, is_identifier
+from teal_xdsl.backend.c.names import function_name, is_identifier
 from teal_xdsl.cli.command import (
     STANDARD_STREAM,
     interruptible,
@@ -24,8 +24,8 @@ from teal_xdsl.cli.options import (
     is_tenlab,
     refuse_for_tenlab,
 )
+from teal_xdsl.driver.request import STAGES, Request
 from teal_xdsl.errors import TealError, TealWarning
-from teal_xdsl.model.request import STAGES, Request
 
 EXAMPLES = """
   tealc -emit=object -f A:csr -o spmv.o spmv.teal
@@ -99,15 +99,15 @@ def _is_same_file(existing: str, other: str) -> bool:
 
 
 def _emit(request: Request, stage: str) -> str | bytes:
-    from teal_xdsl.backend.header import make_header
-    from teal_xdsl.compiler import Compilation
+    from teal_xdsl.backend.c.header import make_header
+    from teal_xdsl.driver.compiler import Compilation
 
     if is_tenlab(request.filename):
-        from teal_xdsl.tenlab.compilation import emit
+        from teal_xdsl.frontends.tenlab.compilation import emit
 
         return emit(request, stage)
     if request.is_ir:
-        from teal_xdsl.resume import Resumption
+        from teal_xdsl.driver.resume import Resumption
 
         compilation = Resumption(request)
         request = replace(compilation.request, source="")

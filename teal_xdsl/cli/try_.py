@@ -9,7 +9,7 @@ from copy import copy
 from teal_xdsl.cli.command import STANDARD_STREAM, interruptible, make_parser, run_command, write_output
 from teal_xdsl.cli.comparison import compare
 from teal_xdsl.cli.job_options import add_job_arguments, job_from
-from teal_xdsl.compiler import Compilation, compiling, pipeline_for
+from teal_xdsl.driver.compiler import Compilation, compiling, pipeline_for
 from teal_xdsl.errors import TealError
 
 DESCRIPTION = """\

@@ -7,8 +7,8 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
+from teal_xdsl.core.formats import Format, Level, LevelKind, parse_format
 from teal_xdsl.errors import TealError
-from teal_xdsl.model.formats import Format, Level, LevelKind, parse_format
 
 _KINDS = {kind.name.lower(): kind for kind in LevelKind}
 

@@ -36,12 +36,12 @@ from xdsl.traits import MemoryReadEffect, NoTerminator, Pure
 from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
+from teal_xdsl.core.operators import REDUCTIONS
 from teal_xdsl.dialects import syntax
 from teal_xdsl.dialects.marks import Mark, Marked
 from teal_xdsl.dialects.sparse_tensor import PositionType, SpaceType
 from teal_xdsl.dialects.syntax import expect, show, show_optional
 from teal_xdsl.dialects.types import tensor_type_of
-from teal_xdsl.model.operators import REDUCTIONS
 
 UPDATE_KINDS = (
     "assign",

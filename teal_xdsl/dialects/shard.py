@@ -30,10 +30,10 @@ from xdsl.irdl import (
 )
 from xdsl.traits import SymbolTable
 
+from teal_xdsl.core.operators import OPERATORS
+from teal_xdsl.core.sharding import Sharding, Window
 from teal_xdsl.dialects.syntax import expect
 from teal_xdsl.dialects.types import constant_of, tensor_type_of
-from teal_xdsl.model.operators import OPERATORS
-from teal_xdsl.model.sharding import Sharding, Window
 
 Integers = DenseArrayBase[I64]
 Integer = IntegerAttr[I64]

@@ -25,13 +25,13 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure
 
+from teal_xdsl.core.dtypes import DType, Scalar
+from teal_xdsl.core.operators import OPERATORS
 from teal_xdsl.dialects import syntax
 from teal_xdsl.dialects.arith import shaped_like
 from teal_xdsl.dialects.marks import Marked
 from teal_xdsl.dialects.syntax import expect, show, show_optional
 from teal_xdsl.dialects.types import constant_attribute, constant_of, dtype_of, scalar_type, tensor_type_of
-from teal_xdsl.model.dtypes import DType, Scalar
-from teal_xdsl.model.operators import OPERATORS
 
 
 @irdl_op_definition

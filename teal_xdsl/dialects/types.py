@@ -16,10 +16,10 @@ from xdsl.ir import Attribute
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
+from teal_xdsl.core.dtypes import DType, Scalar
+from teal_xdsl.core.formats import Format
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.dialects.encoding import Encoding, EncodingAttr
-from teal_xdsl.model.dtypes import DType, Scalar
-from teal_xdsl.model.formats import Format
-from teal_xdsl.model.tensor_type import TensorType
 
 _SCALAR_TYPES: dict[DType, Attribute] = {
     DType.BOOL: builtin.i1,
@@ -53,9 +53,13 @@ def array_type(element: Attribute, rank: int = 1) -> builtin.MemRefType:
     return builtin.MemRefType(element, [DYNAMIC_INDEX] * rank)
 
 
-@cache
 def dtype_of(type: Attribute) -> DType:
     """Of a scalar, or of a tensor's entries."""
+    return _dtype_of(type)
+
+
+@cache
+def _dtype_of(type: Attribute) -> DType:
     element = type.element_type if isa(type, builtin.TensorType) else type
     if element not in _DTYPES:
         raise VerifyException(f"{element} is not one of TEAL's dtypes")

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from teal_xdsl.backend.loader import LoadedObject
-from teal_xdsl.runtime.memory import Array
-from teal_xdsl.tenlab.report import ALLOCATE_SYMBOL, RELEASE_SYMBOL
-from teal_xdsl.tenlab.types import Kind
+from teal_xdsl.frontends.tenlab.report import ALLOCATE_SYMBOL, RELEASE_SYMBOL
+from teal_xdsl.frontends.tenlab.types import Kind
+from teal_xdsl.runtime.tensors.memory import Array
 
 
 class _Header(ctypes.Structure):

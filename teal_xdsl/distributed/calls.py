@@ -9,25 +9,30 @@ from typing import Any
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 
-from teal_xdsl.compiler import compiling
+from teal_xdsl.core.schedule import parse_schedule
+from teal_xdsl.core.sharding import Layout
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.distributed.cluster import Cluster
 from teal_xdsl.distributed.executor import Driver, Value
 from teal_xdsl.distributed.pieces import join
 from teal_xdsl.distributed.sharded import Sharded, cluster_of, from_dask_array, gather, layout_of, spread_of
 from teal_xdsl.distributed.spread import as_type
+from teal_xdsl.driver.compiler import compiling
+from teal_xdsl.driver.request import Request
 from teal_xdsl.errors import TealError, TealWarning
 from teal_xdsl.ir.analysis import find
 from teal_xdsl.ir.context import make_context
-from teal_xdsl.model.request import Request
-from teal_xdsl.model.schedule import parse_schedule
-from teal_xdsl.model.sharding import Layout
-from teal_xdsl.model.tensor_type import TensorType
-from teal_xdsl.passes.partition import PartitionProgram, set_layouts
-from teal_xdsl.runtime.dispatch import Dispatcher, Outputs, Variant
-from teal_xdsl.runtime.operands import bind_operands, bind_outputs, check_output_dtypes, with_expected_names
+from teal_xdsl.passes.teal.partition import PartitionProgram, set_layouts
+from teal_xdsl.runtime.calling.operands import (
+    bind_operands,
+    bind_outputs,
+    check_output_dtypes,
+    with_expected_names,
+)
+from teal_xdsl.runtime.execution.dispatch import Dispatcher, Outputs, Variant
+from teal_xdsl.runtime.execution.routine import IndicesTooNarrowError
 from teal_xdsl.runtime.remote import is_dask_array
-from teal_xdsl.runtime.routine import IndicesTooNarrowError
-from teal_xdsl.runtime.storage import Storage, index_bits
+from teal_xdsl.runtime.tensors.storage import Storage, index_bits
 
 
 def run(program: Dispatcher, out: object, operands: Mapping[str, object]) -> Any:

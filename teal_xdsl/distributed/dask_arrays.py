@@ -5,16 +5,16 @@ from functools import partial
 from itertools import accumulate, pairwise, product
 from typing import Any
 
+from teal_xdsl.core.formats import parse_format
+from teal_xdsl.core.sharding import Window, tidy_cuts
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.distributed.cluster import Cluster
 from teal_xdsl.distributed.pieces import Box, shape_within
 from teal_xdsl.distributed.spread import Spread, recut
 from teal_xdsl.errors import TealError
-from teal_xdsl.model.formats import parse_format
-from teal_xdsl.model.sharding import Window, tidy_cuts
-from teal_xdsl.model.tensor_type import TensorType
 from teal_xdsl.runtime.dask_arrays import check_fill_kept
-from teal_xdsl.runtime.numbers import as_dtype
 from teal_xdsl.runtime.tensor import Tensor, storage_of, tensor
+from teal_xdsl.runtime.tensors.numbers import as_dtype
 
 
 def spread_chunks(cluster: Cluster, array: Any) -> Spread:

@@ -10,21 +10,21 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
+from teal_xdsl.core.dtypes import Scalar
+from teal_xdsl.core.sharding import Window
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.dialects import shard, teal
 from teal_xdsl.dialects.types import constant_of, tensor_type_of
 from teal_xdsl.distributed.cluster import Cluster, Future
 from teal_xdsl.distributed.pieces import Box, join
 from teal_xdsl.distributed.spread import Spread, boxes_of, recut, send
 from teal_xdsl.distributed.worker import LocalFunction
+from teal_xdsl.driver.request import Request
 from teal_xdsl.ir.analysis import find
 from teal_xdsl.ir.text import print_module
 from teal_xdsl.ir.to_terms import signature_of
-from teal_xdsl.model.dtypes import Scalar
-from teal_xdsl.model.request import Request
-from teal_xdsl.model.sharding import Window
-from teal_xdsl.model.tensor_type import TensorType
-from teal_xdsl.runtime.storage import Storage
 from teal_xdsl.runtime.tensor import Tensor, tensor
+from teal_xdsl.runtime.tensors.storage import Storage
 
 Value = Spread | Storage | list[Tensor]
 """On the workers, on the client, or a small constant for each part."""

@@ -15,8 +15,8 @@ from teal_xdsl.distributed.boxes import Change, Heap, Node, changes, retained
 from teal_xdsl.distributed.cluster import Cluster
 from teal_xdsl.distributed.worker import share_threads
 from teal_xdsl.errors import TealError
-from teal_xdsl.tenlab.report import HOOKS_SYMBOL, REPORT_SYMBOL, Hooks, MapCall, Report, Task
-from teal_xdsl.tenlab.running import compile_program, execute
+from teal_xdsl.frontends.tenlab.report import HOOKS_SYMBOL, REPORT_SYMBOL, Hooks, MapCall, Report, Task
+from teal_xdsl.frontends.tenlab.running import compile_program, execute
 
 
 @dataclass(frozen=True)

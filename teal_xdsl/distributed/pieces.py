@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teal_xdsl.model.dtypes import Scalar
-from teal_xdsl.model.sharding import Cuts, tidy_cuts
-from teal_xdsl.model.tensor_type import TensorType
-from teal_xdsl.runtime.entries import pack_columns, unpack
-from teal_xdsl.runtime.memory import Array, require_dense
-from teal_xdsl.runtime.storage import Storage
+from teal_xdsl.core.dtypes import Scalar
+from teal_xdsl.core.sharding import Cuts, tidy_cuts
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.runtime.tensor import Tensor, storage_of
+from teal_xdsl.runtime.tensors.entries import pack_columns, unpack
+from teal_xdsl.runtime.tensors.memory import Array, require_dense
+from teal_xdsl.runtime.tensors.storage import Storage
 
 Box = Mapping[int, tuple[int, int]]
 """The start and the stop along some axes; along the others it is as long as the tensor."""

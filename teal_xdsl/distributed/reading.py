@@ -12,6 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.sharding import Window
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.distributed.cluster import Cluster, Future
 from teal_xdsl.distributed.pieces import (
     Box,
@@ -31,12 +34,9 @@ from teal_xdsl.io.contents import Entries, to_tensor
 from teal_xdsl.io.files import as_path, read_with
 from teal_xdsl.io.hints import Hints
 from teal_xdsl.io.source import warn_caller
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.sharding import Window
-from teal_xdsl.model.tensor_type import TensorType
-from teal_xdsl.runtime.numbers import as_shape
-from teal_xdsl.runtime.storage import index_bits
 from teal_xdsl.runtime.tensor import Tensor, format_for_entries, storage_of
+from teal_xdsl.runtime.tensors.numbers import as_shape
+from teal_xdsl.runtime.tensors.storage import index_bits
 
 _BYTES_PER_PART = 2**27
 

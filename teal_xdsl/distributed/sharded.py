@@ -8,17 +8,17 @@ from typing import Any, NoReturn, SupportsIndex
 
 import numpy as np
 
+from teal_xdsl.core.dtypes import Scalar
+from teal_xdsl.core.sharding import Cuts, Layout, Sharding, Window, even_cuts
 from teal_xdsl.distributed.cluster import Cluster
 from teal_xdsl.distributed.dask_arrays import spread_chunks
 from teal_xdsl.distributed.pieces import Box, Listing, Sample, as_piece, balanced_cuts, sample
 from teal_xdsl.distributed.spread import Spread, as_type, recut, send, whole
 from teal_xdsl.errors import TealError
-from teal_xdsl.model.dtypes import Scalar
-from teal_xdsl.model.sharding import Cuts, Layout, Sharding, Window, even_cuts
-from teal_xdsl.runtime.numbers import as_dtype, as_number, describe
 from teal_xdsl.runtime.remote import Remote, is_dask_array
-from teal_xdsl.runtime.storage import Storage
 from teal_xdsl.runtime.tensor import Tensor, storage_of
+from teal_xdsl.runtime.tensors.numbers import as_dtype, as_number, describe
+from teal_xdsl.runtime.tensors.storage import Storage
 
 MAX_PARTS = 2**16
 

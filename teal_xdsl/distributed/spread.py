@@ -5,14 +5,14 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from teal_xdsl.core.dtypes import Scalar
+from teal_xdsl.core.sharding import Window, overlap
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.distributed.cluster import Cluster, Future
 from teal_xdsl.distributed.pieces import Box, Piece, as_piece, cut, join
-from teal_xdsl.model.dtypes import Scalar
-from teal_xdsl.model.sharding import Window, overlap
-from teal_xdsl.model.tensor_type import TensorType
-from teal_xdsl.runtime.conversion import convert
-from teal_xdsl.runtime.storage import Storage
+from teal_xdsl.runtime.execution.conversion import convert
 from teal_xdsl.runtime.tensor import Tensor, storage_of
+from teal_xdsl.runtime.tensors.storage import Storage
 
 _KEPT_COPIES = 2
 _WORTH_HOLDING = 2**18

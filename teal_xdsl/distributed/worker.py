@@ -7,19 +7,19 @@ import numpy as np
 
 from teal_xdsl.backend.disk_cache import cached
 from teal_xdsl.backend.threads import set_num_threads
-from teal_xdsl.compiler import compiling
+from teal_xdsl.core.extents import Axis, evaluate
+from teal_xdsl.core.signature import Signature
+from teal_xdsl.core.statistics import Statistics
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.distributed.cluster import dask_module
-from teal_xdsl.model.extents import Axis, evaluate
-from teal_xdsl.model.request import Request
-from teal_xdsl.model.signature import Signature
-from teal_xdsl.model.statistics import Statistics
-from teal_xdsl.model.tensor_type import TensorType
-from teal_xdsl.resume import Resumption
-from teal_xdsl.runtime.conversion import convert
-from teal_xdsl.runtime.routine import IndicesTooNarrowError, Result, Routine
-from teal_xdsl.runtime.statistics import typical_statistics
-from teal_xdsl.runtime.storage import Storage, dense_type, index_bits
+from teal_xdsl.driver.compiler import compiling
+from teal_xdsl.driver.request import Request
+from teal_xdsl.driver.resume import Resumption
+from teal_xdsl.runtime.execution.conversion import convert
+from teal_xdsl.runtime.execution.routine import IndicesTooNarrowError, Result, Routine
 from teal_xdsl.runtime.tensor import Tensor, storage_of
+from teal_xdsl.runtime.tensors.statistics import typical_statistics
+from teal_xdsl.runtime.tensors.storage import Storage, dense_type, index_bits
 
 
 class LocalFunction:

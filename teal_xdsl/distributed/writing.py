@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from teal_xdsl.atomic import Outputs
 from teal_xdsl.distributed.cluster import Future
 from teal_xdsl.distributed.pieces import Box, Listing, as_piece
 from teal_xdsl.distributed.sharded import Sharded, cluster_of, gather, spread_of
 from teal_xdsl.io import files, frostt, matrix_market_writer
 from teal_xdsl.io.kinds import writer_for
 from teal_xdsl.io.line_writer import write_lines
+from teal_xdsl.plumbing.atomic import Outputs
 from teal_xdsl.runtime.tensor import Tensor
 
 

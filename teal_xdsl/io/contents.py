@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from teal_xdsl.errors import TealError
 from teal_xdsl.io.hints import Hints
-from teal_xdsl.runtime.entries import pack, pack_columns
-from teal_xdsl.runtime.numbers import as_shape
 from teal_xdsl.runtime.tensor import Tensor, format_for_entries, tensor
+from teal_xdsl.runtime.tensors.entries import pack, pack_columns
+from teal_xdsl.runtime.tensors.numbers import as_shape
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from teal_xdsl.core.extents import MAX_EXTENT
 from teal_xdsl.io import table
 from teal_xdsl.io.cells import split_cells
 from teal_xdsl.io.contents import Contents, Entries, least_shape
@@ -13,7 +14,6 @@ from teal_xdsl.io.hints import EDGES, HEADER, NO_HEADER, Hints
 from teal_xdsl.io.layout import Layout
 from teal_xdsl.io.source import Source
 from teal_xdsl.io.text import Block, Line, Text, decoded_head, quoted, without_comments
-from teal_xdsl.model.extents import MAX_EXTENT
 
 _COMMENTS = b"#%"
 _MAX_TITLE_LINES = 8

@@ -12,13 +12,13 @@ from itertools import chain
 
 import numpy as np
 
+from teal_xdsl.core.dtypes import DType
 from teal_xdsl.io.layout import CarefulReader, Layout
 from teal_xdsl.io.scanner import Scanner, shared_scanner
 from teal_xdsl.io.source import Source
 from teal_xdsl.io.text import Block
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.runtime.memory import Array
-from teal_xdsl.runtime.parallel import map_in_order
+from teal_xdsl.runtime.tensors.memory import Array
+from teal_xdsl.runtime.tensors.parallel import map_in_order
 
 WORTH_COMPILING = 2**17
 """In bytes. Less is read in the time that loading the scanner from the cache would take."""

@@ -7,12 +7,12 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
 
-from teal_xdsl.atomic import Outputs
 from teal_xdsl.errors import TealError
 from teal_xdsl.io.contents import to_tensor
 from teal_xdsl.io.hints import Hints
 from teal_xdsl.io.kinds import kind_to_read, writer_for
 from teal_xdsl.io.source import Warn, open_source, suffixes_of, warn_caller
+from teal_xdsl.plumbing.atomic import Outputs
 from teal_xdsl.runtime.tensor import Tensor
 from teal_xdsl.runtime.tensor import tensor as as_tensor
 

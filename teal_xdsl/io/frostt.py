@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from teal_xdsl.core.extents import MAX_EXTENT
 from teal_xdsl.errors import TealError
 from teal_xdsl.io.contents import Contents, Entries, least_shape
 from teal_xdsl.io.dialect import Dialect
@@ -17,9 +18,8 @@ from teal_xdsl.io.line_writer import stored_entries, write_lines
 from teal_xdsl.io.numbers import parse_sizes
 from teal_xdsl.io.source import Source
 from teal_xdsl.io.text import Line, Text, decoded_head, quoted, without_comments
-from teal_xdsl.model.extents import MAX_EXTENT
-from teal_xdsl.runtime.numbers import MAX_ORDER
 from teal_xdsl.runtime.tensor import Tensor
+from teal_xdsl.runtime.tensors.numbers import MAX_ORDER
 
 COMMENTS = b"#;%"
 _SEPARATED = {

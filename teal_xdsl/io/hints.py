@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from teal_xdsl.core.dtypes import DType
 from teal_xdsl.errors import TealError
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.runtime.numbers import as_dtype, as_shape
+from teal_xdsl.runtime.tensors.numbers import as_dtype, as_shape
 
 
 @dataclass(frozen=True)

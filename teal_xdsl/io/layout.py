@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from teal_xdsl.core.dtypes import DType, Scalar
 from teal_xdsl.io.dialect import Dialect
 from teal_xdsl.io.numbers import parse_integer, parse_real
 from teal_xdsl.io.source import Source
 from teal_xdsl.io.text import NO_BREAK_SPACE, Block, quoted, without_comments
-from teal_xdsl.model.dtypes import DType, Scalar
-from teal_xdsl.runtime.memory import Array
+from teal_xdsl.runtime.tensors.memory import Array
 
 FIELD_OF = {DType.F64: "real", DType.C128: "complex", DType.I64: "integer", DType.U64: "unsigned-integer"}
 """Matrix Market's words for the types of values."""

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.formats import parse_format
 from teal_xdsl.errors import TealError
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.formats import parse_format
-from teal_xdsl.runtime.memory import Array
 from teal_xdsl.runtime.tensor import Tensor
+from teal_xdsl.runtime.tensors.memory import Array
 
 _LINES_AT_ONCE = 2**18
 

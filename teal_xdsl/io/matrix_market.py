@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from teal_xdsl.core.dtypes import DType
 from teal_xdsl.io.contents import Contents, Entries, shaped
 from teal_xdsl.io.entry_lines import read_entry_lines
 from teal_xdsl.io.hints import Hints
@@ -16,8 +17,7 @@ from teal_xdsl.io.numbers import parse_sizes
 from teal_xdsl.io.source import Source
 from teal_xdsl.io.symmetry import MIRRORS, mirror
 from teal_xdsl.io.text import Text, decoded_head, quoted
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.runtime.numbers import MAX_ORDER
+from teal_xdsl.runtime.tensors.numbers import MAX_ORDER
 
 ORDER_COMMENT = "TEAL: a tensor of order {}"
 """Marks a vector or a scalar that is written as one column, since most tools read only matrices."""

@@ -13,11 +13,11 @@ from teal_xdsl.io.hints import Hints
 from teal_xdsl.io.line_writer import is_dense, require_zero_fill
 from teal_xdsl.io.npy import parse_array
 from teal_xdsl.io.source import Source
-from teal_xdsl.runtime.entries import check_coordinates, has_overhang, unpack
-from teal_xdsl.runtime.memory import Array
-from teal_xdsl.runtime.numbers import as_array, as_shape
-from teal_xdsl.runtime.scipy_matrices import from_compressed
+from teal_xdsl.runtime.interop.scipy_matrices import from_compressed
 from teal_xdsl.runtime.tensor import Tensor, storage_of
+from teal_xdsl.runtime.tensors.entries import check_coordinates, has_overhang, unpack
+from teal_xdsl.runtime.tensors.memory import Array
+from teal_xdsl.runtime.tensors.numbers import as_array, as_shape
 
 _COMPRESSED = ("csr", "csc", "bsr")
 

@@ -3,8 +3,8 @@
 import re
 from decimal import Decimal
 
+from teal_xdsl.core.extents import MAX_EXTENT
 from teal_xdsl.io.text import quoted
-from teal_xdsl.model.extents import MAX_EXTENT
 
 _REAL = re.compile(
     rb"[-+]?(?:(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?|inf|infinity|nan)", re.IGNORECASE

@@ -10,6 +10,7 @@ from itertools import islice
 
 import numpy as np
 
+from teal_xdsl.core.dtypes import DType
 from teal_xdsl.errors import TealError
 from teal_xdsl.io.contents import Entries
 from teal_xdsl.io.fortran import FortranFormat, find_formats
@@ -19,9 +20,8 @@ from teal_xdsl.io.numbers import parse_sizes
 from teal_xdsl.io.source import Source
 from teal_xdsl.io.symmetry import mirror
 from teal_xdsl.io.text import Line, Text, decoded_head, quoted
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.runtime.memory import Array
 from teal_xdsl.runtime.tensor import Tensor, storage_of
+from teal_xdsl.runtime.tensors.memory import Array
 
 _TYPE = rb"[ \t]*([rcipq])([ushzr])([ae])((?:[ \t]+\d+){3,4})\s*"
 _SYMMETRIES = {b"s": "symmetric", b"h": "hermitian", b"z": "skew-symmetric"}

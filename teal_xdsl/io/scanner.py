@@ -5,12 +5,12 @@ from functools import cache
 import numpy as np
 
 from teal_xdsl.backend.disk_cache import cached
-from teal_xdsl.compiler import compiling, object_code
+from teal_xdsl.backend.native.decimal_text import POWERS, character_classes, power_of_ten
+from teal_xdsl.driver.compiler import compiling, object_code
+from teal_xdsl.driver.request import Request
 from teal_xdsl.io.text import Block
-from teal_xdsl.model.decimal_text import POWERS, character_classes, power_of_ten
-from teal_xdsl.model.request import Request
-from teal_xdsl.runtime.memory import Array
-from teal_xdsl.runtime.native import NativeFunction
+from teal_xdsl.runtime.execution.native import NativeFunction
+from teal_xdsl.runtime.tensors.memory import Array
 
 _NAME = "scan_decimals"
 
@@ -22,7 +22,7 @@ class Scanner:
         request = Request("", name=_NAME, threads=False)
 
         def make() -> bytes:
-            from teal_xdsl.ir.decimal_scanner import build_decimal_scanner
+            from teal_xdsl.backend.native.decimal_scanner import build_decimal_scanner
 
             return object_code(build_decimal_scanner(_NAME), request)
 

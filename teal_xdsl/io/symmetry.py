@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from teal_xdsl.io.source import Source
-from teal_xdsl.runtime.memory import Array
+from teal_xdsl.runtime.tensors.memory import Array
 
 MIRRORS = {"symmetric": np.positive, "skew-symmetric": np.negative, "hermitian": np.conjugate}
 

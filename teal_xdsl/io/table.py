@@ -17,8 +17,8 @@ from teal_xdsl.io.matrix_market import ORDER_COMMENT
 from teal_xdsl.io.source import Source
 from teal_xdsl.io.table_layout import TableLayout, find_layout
 from teal_xdsl.io.text import Line, Text, decoded_head, quoted
-from teal_xdsl.runtime.memory import Array
 from teal_xdsl.runtime.tensor import Tensor
+from teal_xdsl.runtime.tensors.memory import Array
 
 _LEADING_LINES = 100
 """They decide the layout."""

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teal_xdsl.decoding import encoding_of
 from teal_xdsl.io.source import Source
+from teal_xdsl.plumbing.decoding import encoding_of
 
 MAX_LINE_BYTES = 2**26
 NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()

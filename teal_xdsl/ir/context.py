@@ -1,40 +1,78 @@
 """The dialects that TEAL reads."""
 
+from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.ir import Dialect
 
-# The modules of `teal_xdsl.dialects`, which are named after their dialects. They take the place of xDSL's.
-OWN_DIALECTS = {
-    "teal": "Teal",
-    "loop": "Loop",
-    "sparse_tensor": "SparseTensor",
-    "shard": "Shard",
-    "affine": "Affine",
-    "arith": "Arith",
-    "linalg": "Linalg",
-    "llvm": "LLVM",
-    "memref": "MemRef",
-    "scf": "Scf",
-    "vector": "Vector",
-}
+OWN_DIALECTS = (
+    *("teal", "loop", "sparse_tensor", "shard"),
+    *("affine", "arith", "linalg", "llvm", "memref", "scf", "vector"),
+)
+"""They take the place of xDSL's."""
+_registered: dict[str, Callable[[], Dialect]] = {}
 
 
-def _load(name: str) -> Dialect:
-    return getattr(import_module(f"teal_xdsl.dialects.{name}"), OWN_DIALECTS[name])
+def own_dialect(name: str) -> Dialect:
+    """Each is imported when it is first named, since a compilation needs only some."""
+    match name:
+        case "teal":
+            from teal_xdsl.dialects.teal import Teal
+
+            return Teal
+        case "loop":
+            from teal_xdsl.dialects.loop import Loop
+
+            return Loop
+        case "sparse_tensor":
+            from teal_xdsl.dialects.sparse_tensor import SparseTensor
+
+            return SparseTensor
+        case "shard":
+            from teal_xdsl.dialects.shard import Shard
+
+            return Shard
+        case "affine":
+            from teal_xdsl.dialects.affine import Affine
+
+            return Affine
+        case "arith":
+            from teal_xdsl.dialects.arith import Arith
+
+            return Arith
+        case "linalg":
+            from teal_xdsl.dialects.linalg import Linalg
+
+            return Linalg
+        case "llvm":
+            from teal_xdsl.dialects.llvm import LLVM
+
+            return LLVM
+        case "memref":
+            from teal_xdsl.dialects.memref import MemRef
+
+            return MemRef
+        case "scf":
+            from teal_xdsl.dialects.scf import Scf
+
+            return Scf
+        case _:
+            from teal_xdsl.dialects.vector import Vector
+
+            return Vector
 
 
-def _load_tenlab() -> Dialect:
-    return import_module("teal_xdsl.tenlab.dialect").TENLab
+def register_dialect(name: str, load: Callable[[], Dialect]) -> None:
+    """For a front end that has a dialect of its own."""
+    _registered[name] = load
 
 
 def make_context() -> Context:
-    """A context that knows TEAL's dialects and all of xDSL's, and imports each when it is first named."""
+    """A context that knows TEAL's dialects and all of xDSL's."""
     context = Context()
-    own = {name: partial(_load, name) for name in OWN_DIALECTS}
-    for name, load in {**get_all_dialects(), **own, "tenlab": _load_tenlab}.items():
+    own = {name: partial(own_dialect, name) for name in OWN_DIALECTS}
+    for name, load in {**get_all_dialects(), **own, **_registered}.items():
         context.register_dialect(name, load)
     return context

@@ -5,11 +5,11 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, StringAtt
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
+from teal_xdsl.core.signature import SIGNATURE_ATTRIBUTE, Signature
 from teal_xdsl.dialects.types import memory_type, register_type
 from teal_xdsl.errors import TealError
 from teal_xdsl.ir.analysis import error_at
 from teal_xdsl.ir.builder import INDEX
-from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE, Signature
 
 C_PREFIX = "_mlir_ciface_"
 

@@ -10,19 +10,19 @@ from xdsl.dialects.builtin import FileLineColLoc, IntAttr, IntegerAttr, ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
+from teal_xdsl.core import terms
+from teal_xdsl.core.extents import Axis, Extent
+from teal_xdsl.core.schedule import Step
+from teal_xdsl.core.signature import SIGNATURE_ATTRIBUTE, Signature
+from teal_xdsl.core.statistics import Statistics
+from teal_xdsl.core.support import Masked, Present
+from teal_xdsl.core.terms import Index, Program, Statement, Subscript, Term
 from teal_xdsl.dialects import teal
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.syntax import name_hint
 from teal_xdsl.dialects.types import ir_type, scalar_type
 from teal_xdsl.errors import Location
 from teal_xdsl.ir.builder import INDEX, Builder
-from teal_xdsl.model import terms
-from teal_xdsl.model.extents import Axis, Extent
-from teal_xdsl.model.schedule import Step
-from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE, Signature
-from teal_xdsl.model.statistics import Statistics
-from teal_xdsl.model.support import Masked, Present
-from teal_xdsl.model.terms import Index, Program, Statement, Subscript, Term
 
 SCHEDULE_ATTRIBUTE = "teal.schedule"
 STATISTICS_ATTRIBUTE = "teal.statistics"

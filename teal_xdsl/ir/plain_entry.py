@@ -24,14 +24,14 @@ from xdsl.traits import MemoryEffectKind, get_effects
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
+from teal_xdsl.core.extents import Axis
+from teal_xdsl.core.formats import Format
+from teal_xdsl.core.signature import SIGNATURE_ATTRIBUTE, Parameter, Signature, Status
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.dialects import memref
 from teal_xdsl.dialects.types import array_type, dtype_of
 from teal_xdsl.ir.analysis import error_at
 from teal_xdsl.ir.builder import INDEX, Builder
-from teal_xdsl.model.extents import Axis
-from teal_xdsl.model.formats import Format
-from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE, Parameter, Signature, Status
-from teal_xdsl.model.tensor_type import TensorType
 
 _READERS = (
     "memref.dim",

@@ -10,13 +10,13 @@ from xdsl.dialects.builtin import ComplexType, FloatAttr, f64, i1
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
+from teal_xdsl.core.dtypes import DType, Scalar
+from teal_xdsl.core.operators import OPERATORS
+from teal_xdsl.core.operators.numbers import Register
 from teal_xdsl.dialects import arith, teal
 from teal_xdsl.dialects.types import register_type
 from teal_xdsl.ir.builder import Builder, constant_value
 from teal_xdsl.ir.functions import declare
-from teal_xdsl.model.dtypes import DType, Scalar
-from teal_xdsl.model.operators import OPERATORS
-from teal_xdsl.model.operators.numbers import Register
 
 _OPS: dict[str, Callable[..., Operation]] = {
     op.name: op for op in (*arith.Arith.operations, *math.Math.operations)

@@ -6,16 +6,16 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation, SSAValue
 
+from teal_xdsl.core import terms
+from teal_xdsl.core.extents import Axis, Extent, Formula, Requirement
+from teal_xdsl.core.schedule import parse_schedule
+from teal_xdsl.core.signature import SIGNATURE_ATTRIBUTE, Parameter, Signature
+from teal_xdsl.core.terms import Index, Program, Statement, Subscript, Term, Variable, fresh_name
 from teal_xdsl.dialects import arith, teal
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import dtype_of, tensor_type_of
 from teal_xdsl.ir.analysis import error_at, is_top_level, linear_form, location_of
 from teal_xdsl.ir.builder import INDEX, constant_value
-from teal_xdsl.model import terms
-from teal_xdsl.model.extents import Axis, Extent, Formula, Requirement
-from teal_xdsl.model.schedule import parse_schedule
-from teal_xdsl.model.signature import SIGNATURE_ATTRIBUTE, Parameter, Signature
-from teal_xdsl.model.terms import Index, Program, Statement, Subscript, Term, Variable, fresh_name
 
 FORMULAS: dict[type[Operation], str] = {
     arith.AddiOp: "add",

@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from teal_xdsl.core.extents import MAX_EXTENT
+from teal_xdsl.core.formats import Format, parse_format
+from teal_xdsl.core.interface import Declaration, Interface
 from teal_xdsl.errors import Location, TealError, suggestion
 from teal_xdsl.language import syntax
 from teal_xdsl.language.diagnostics import Mistake, Source, abridge, plural
@@ -10,10 +13,7 @@ from teal_xdsl.language.parser import parse
 from teal_xdsl.language.promotion import check_fill
 from teal_xdsl.language.specialization import CheckedProgram
 from teal_xdsl.language.statements import make_explicit
-from teal_xdsl.model.extents import MAX_EXTENT
-from teal_xdsl.model.formats import Format, parse_format
-from teal_xdsl.model.interface import Declaration, Interface
-from teal_xdsl.model.recursion import deep_recursion
+from teal_xdsl.plumbing.recursion import deep_recursion
 
 _MAX_WARNINGS = 20
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from teal_xdsl.core import terms
+from teal_xdsl.core.dtypes import DType, Scalar
+from teal_xdsl.core.operators import REDUCTIONS, Promotion
 from teal_xdsl.language import operations, syntax
 from teal_xdsl.language.extents import StatementExtents
 from teal_xdsl.language.promotion import Value, Weak, convert, counting
-from teal_xdsl.model import terms
-from teal_xdsl.model.dtypes import DType, Scalar
-from teal_xdsl.model.operators import REDUCTIONS, Promotion
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from functools import reduce
 from itertools import islice
 
+from teal_xdsl.core.extents import MAX_EXTENT, Axis, Extent, Formula, Requirement, axes_in, combine, evaluate
+from teal_xdsl.core.interface import Interface
 from teal_xdsl.errors import Location
 from teal_xdsl.language import syntax
 from teal_xdsl.language.diagnostics import Mistake
 from teal_xdsl.language.printing import spell_subscript
-from teal_xdsl.model.extents import MAX_EXTENT, Axis, Extent, Formula, Requirement, axes_in, combine, evaluate
-from teal_xdsl.model.interface import Interface
 
 _MAX_SUBSCRIPT = 2**63 - 1
 _MAX_FORMULA_AXES = 100

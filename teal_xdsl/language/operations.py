@@ -6,6 +6,9 @@ a(i) - 2 * b(i)   with a: f32, b: u8   becomes   add(a(i), neg(cast(mul(2, b(i))
 import math
 from collections.abc import Sequence, Set
 
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.operators import OPERATORS, Promotion
+from teal_xdsl.core.terms import Apply, Index, IndexValue, Literal, Reduce, Subscript, Term, apply, cast
 from teal_xdsl.errors import Location
 from teal_xdsl.language import vocabulary
 from teal_xdsl.language.diagnostics import Mistake
@@ -20,9 +23,6 @@ from teal_xdsl.language.promotion import (
     integer_constant,
     weaken,
 )
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.operators import OPERATORS, Promotion
-from teal_xdsl.model.terms import Apply, Index, IndexValue, Literal, Reduce, Subscript, Term, apply, cast
 
 _MAX_LITERALS = 8
 """A chain with more has them folded into one. A shorter one rounds in the order that it is written."""

@@ -6,16 +6,16 @@ from typing import Any, cast
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
+from teal_xdsl.core.dtypes import Scalar
+from teal_xdsl.core.formats import FORMAT_NAMES
+from teal_xdsl.core.operators import OPERATORS, REDUCTIONS
 from teal_xdsl.errors import Location, suggestion
 from teal_xdsl.language import syntax, vocabulary
 from teal_xdsl.language.diagnostics import Mistake, Source, abridge, plural
 from teal_xdsl.language.subscripts import to_subscript
 from teal_xdsl.language.tokens import TokenStream, unexpected_character
 from teal_xdsl.language.vocabulary import CONSTANTS, DTYPES, MAX_NESTING, RESERVED
-from teal_xdsl.model.dtypes import Scalar
-from teal_xdsl.model.formats import FORMAT_NAMES
-from teal_xdsl.model.operators import OPERATORS, REDUCTIONS
-from teal_xdsl.model.recursion import deep_recursion
+from teal_xdsl.plumbing.recursion import deep_recursion
 
 _INFIX = {each.symbol: name for name, each in OPERATORS.items() if each.arity == 2} | {"-": "add"}
 _PREFIX = {"-": "neg", "not": "not"}

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from teal_xdsl.core.operators import OPERATORS
 from teal_xdsl.language import syntax
 from teal_xdsl.language.diagnostics import Source
 from teal_xdsl.language.parser import parse
-from teal_xdsl.model.operators import OPERATORS
-from teal_xdsl.model.recursion import deep_recursion
+from teal_xdsl.plumbing.recursion import deep_recursion
 
 
 def _precedence(operation: syntax.Operation) -> int:

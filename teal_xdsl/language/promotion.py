@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
+from teal_xdsl.core.dtypes import DType, Scalar
+from teal_xdsl.core.terms import Literal, Term, cast
 from teal_xdsl.errors import Location
 from teal_xdsl.language.diagnostics import Mistake, abridge
-from teal_xdsl.model.dtypes import DType, Scalar
-from teal_xdsl.model.terms import Literal, Term, cast
 
 _WEAK_DTYPES: dict[type, DType] = {bool: DType.BOOL, int: DType.I64, float: DType.F64, complex: DType.C128}
 _WEAK_SAMPLES: dict[str, Scalar] = {"b": False, "i": 0, "u": 0, "f": 0.0, "c": 0j}

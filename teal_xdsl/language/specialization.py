@@ -4,21 +4,21 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 
+from teal_xdsl.core.defaults import default_fill, default_format
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.extents import Axis, Extent, Requirement, axes_in
+from teal_xdsl.core.formats import Format
+from teal_xdsl.core.interface import Declaration, Interface
+from teal_xdsl.core.signature import Parameter, Signature
+from teal_xdsl.core.tensor_type import TensorType
+from teal_xdsl.core.terms import Program, Statement, Variable
 from teal_xdsl.errors import Location, TealError
 from teal_xdsl.language import syntax
 from teal_xdsl.language.diagnostics import Mistake, Source, plural
 from teal_xdsl.language.expressions import Binding, TermBuilder
 from teal_xdsl.language.extents import Condition, ExtentSolver, StatementExtents
 from teal_xdsl.language.promotion import check_fill, convert
-from teal_xdsl.model.defaults import default_fill, default_format
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.extents import Axis, Extent, Requirement, axes_in
-from teal_xdsl.model.formats import Format
-from teal_xdsl.model.interface import Declaration, Interface
-from teal_xdsl.model.recursion import deep_recursion
-from teal_xdsl.model.signature import Parameter, Signature
-from teal_xdsl.model.tensor_type import TensorType
-from teal_xdsl.model.terms import Program, Statement, Variable
+from teal_xdsl.plumbing.recursion import deep_recursion
 
 _MAX_PRIMES = 3
 

@@ -10,11 +10,11 @@ from collections import Counter
 from collections.abc import Set
 from dataclasses import replace
 
+from teal_xdsl.core.operators import REDUCTIONS
 from teal_xdsl.language import syntax, vocabulary
 from teal_xdsl.language.diagnostics import Mistake
 from teal_xdsl.language.implicit_sums import Warn, place_sums
 from teal_xdsl.language.printing import spell_subscript
-from teal_xdsl.model.operators import REDUCTIONS
 
 
 def make_explicit(statement: syntax.Assignment, warn: Warn) -> syntax.Assignment:

@@ -2,12 +2,12 @@
 
 from collections import Counter
 
+from teal_xdsl.core.extents import MAX_EXTENT
+from teal_xdsl.core.operators import OPERATORS, REDUCTIONS
 from teal_xdsl.errors import suggestion
 from teal_xdsl.language import syntax
 from teal_xdsl.language.diagnostics import Mistake, abridge
 from teal_xdsl.language.vocabulary import functions
-from teal_xdsl.model.extents import MAX_EXTENT
-from teal_xdsl.model.operators import OPERATORS, REDUCTIONS
 
 _Form = Counter[str]
 """Each index's coefficient, and the constant under the key `_ONE`."""

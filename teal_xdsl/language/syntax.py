@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from teal_xdsl.core.dtypes import DType, Scalar
 from teal_xdsl.errors import Location
-from teal_xdsl.model.dtypes import DType, Scalar
 
 
 @dataclass(frozen=True)

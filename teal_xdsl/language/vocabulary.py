@@ -2,9 +2,9 @@
 
 import math
 
-from teal_xdsl.model import dtypes
-from teal_xdsl.model.dtypes import Scalar
-from teal_xdsl.model.operators import OPERATORS
+from teal_xdsl.core import dtypes
+from teal_xdsl.core.dtypes import Scalar
+from teal_xdsl.core.operators import OPERATORS
 
 MAX_SOURCE_BYTES = 2**20
 MAX_NESTING = 200

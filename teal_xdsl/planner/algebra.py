@@ -7,9 +7,9 @@ saves a great deal. No rewrite crosses a cast, and none costs digits: see `cance
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.support import fill_of
-from teal_xdsl.model.terms import (
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.support import fill_of
+from teal_xdsl.core.terms import (
     Access,
     ExtentValue,
     Literal,

@@ -10,8 +10,8 @@ cancelled, the entry is computed again as it was written.
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.terms import Literal, Reduce, Term, apply, identity
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.terms import Literal, Reduce, Term, apply, identity
 
 _SPARE_DIGITS = {DType.F32: 2.0**24, DType.C64: 2.0**24, DType.F64: 2.0**46, DType.C128: 2.0**5}
 """By how much the magnitude may exceed the sum. c128 has no wider type, so it may lose these few bits."""

@@ -10,21 +10,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from teal_xdsl.model.extents import Extent
-from teal_xdsl.model.formats import Format
-from teal_xdsl.model.operators import OPERATORS
-from teal_xdsl.model.tensor_type import TensorType
-from teal_xdsl.model.terms import (
-    ExtentValue,
-    Index,
-    Reduce,
-    Term,
-    Variable,
-    apply,
-    cast,
-    identity,
-    read,
-)
+from teal_xdsl.core.extents import Extent
+from teal_xdsl.core.formats import Format
+from teal_xdsl.core.operators import OPERATORS
+from teal_xdsl.core.tensor_type import TensorType
+from teal_xdsl.core.terms import ExtentValue, Index, Reduce, Term, Variable, apply, cast, identity, read
 from teal_xdsl.planner.estimates import EVERYWHERE, Estimates, Indices, Pattern, intersection
 
 _EXACT_UP_TO = 6

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import prod, sqrt
 
-from teal_xdsl.model.extents import Axis, Extent, Formula, axes_in, evaluate
-from teal_xdsl.model.formats import LevelKind
-from teal_xdsl.model.statistics import Statistics, largest_extent
-from teal_xdsl.model.support import Masked, Present, SupportAnalysis
-from teal_xdsl.model.target import Target
-from teal_xdsl.model.terms import Access, Apply, Index, IndexValue, Reduce, Term, Variable
+from teal_xdsl.core.extents import Axis, Extent, Formula, axes_in, evaluate
+from teal_xdsl.core.formats import LevelKind
+from teal_xdsl.core.statistics import Statistics, largest_extent
+from teal_xdsl.core.support import Masked, Present, SupportAnalysis
+from teal_xdsl.core.target import Target
+from teal_xdsl.core.terms import Access, Apply, Index, IndexValue, Reduce, Term, Variable
 
 DEFAULT_SPARSE_EXTENT = 100_000
 DEFAULT_DENSE_EXTENT = 1000

@@ -1,9 +1,9 @@
 """A plan as text: each nest as a TEAL statement with its loops and estimates, and then all the steps."""
 
-from teal_xdsl.model.extents import Axis, Extent
-from teal_xdsl.model.formats import FORMAT_NAMES
-from teal_xdsl.model.operators import OPERATORS
-from teal_xdsl.model.terms import (
+from teal_xdsl.core.extents import Axis, Extent
+from teal_xdsl.core.formats import FORMAT_NAMES
+from teal_xdsl.core.operators import OPERATORS
+from teal_xdsl.core.terms import (
     Access,
     Apply,
     ExtentValue,

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from teal_xdsl.model.schedule import Step
-from teal_xdsl.model.sketch import Sketch
-from teal_xdsl.model.steps import Phase
-from teal_xdsl.model.terms import Index, Reduce, Statement, Term, Variable, fresh_name, read
+from teal_xdsl.core.schedule import Step
+from teal_xdsl.core.sketch import Sketch
+from teal_xdsl.core.steps import Phase
+from teal_xdsl.core.terms import Index, Reduce, Statement, Term, Variable, fresh_name, read
 from teal_xdsl.planner.long_sums import widenings
 from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.naming import with_parts

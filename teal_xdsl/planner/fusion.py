@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from teal_xdsl.model.schedule import Step
-from teal_xdsl.model.sketch import Sketch
-from teal_xdsl.model.steps import Phase
-from teal_xdsl.model.terms import Variable
+from teal_xdsl.core.schedule import Step
+from teal_xdsl.core.sketch import Sketch
+from teal_xdsl.core.steps import Phase
+from teal_xdsl.core.terms import Variable
 from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.nests import Nest

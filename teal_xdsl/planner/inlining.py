@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import replace
 
-from teal_xdsl.model.terms import Access, Reduce, Statement, Term, Variable, read
+from teal_xdsl.core.terms import Access, Reduce, Statement, Term, Variable, read
 from teal_xdsl.planner.naming import canonical, free_indices, with_own_indices, with_parts
 from teal_xdsl.planner.temporaries import UNNAMED, StatementPlanner
 

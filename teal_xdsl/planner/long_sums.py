@@ -7,8 +7,8 @@ precision therefore takes more than a few hundred terms: beyond that, the step `
 from collections.abc import Callable, Iterator, Mapping
 from math import ceil, prod
 
-from teal_xdsl.model.schedule import Step
-from teal_xdsl.model.sketch import Chain, Loop, Sketch
+from teal_xdsl.core.schedule import Step
+from teal_xdsl.core.sketch import Chain, Loop, Sketch
 
 _MOST_TERMS = 512
 _RUN = 256

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from teal_xdsl.model.intrinsic import Tile
-from teal_xdsl.model.steps import StepTable
-from teal_xdsl.model.target import Target
+from teal_xdsl.core.intrinsic import Tile
+from teal_xdsl.core.steps import StepTable
+from teal_xdsl.core.target import Target
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 
-from teal_xdsl.model.terms import (
+from teal_xdsl.core.terms import (
     Access,
     Index,
     IndexValue,

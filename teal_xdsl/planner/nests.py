@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from teal_xdsl.model.assembly import fits_workspace, unsorted_levels
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.formats import LevelKind
-from teal_xdsl.model.operators import OPERATORS
-from teal_xdsl.model.support import Masked
-from teal_xdsl.model.terms import Access, Apply, Index, Reduce, Statement, Term, read
+from teal_xdsl.core.assembly import fits_workspace, unsorted_levels
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.formats import LevelKind
+from teal_xdsl.core.operators import OPERATORS
+from teal_xdsl.core.support import Masked
+from teal_xdsl.core.terms import Access, Apply, Index, Reduce, Statement, Term, read
 from teal_xdsl.planner.cancellation import Recomputation
 from teal_xdsl.planner.estimates import (
     EVERYWHERE,

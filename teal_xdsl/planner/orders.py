@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, permutations
 
-from teal_xdsl.model.formats import LevelKind
-from teal_xdsl.model.terms import Access, Index
+from teal_xdsl.core.formats import LevelKind
+from teal_xdsl.core.terms import Access, Index
 
 Order = tuple[Index, ...]
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import count
 
-from teal_xdsl.model.schedule import Schedule, Step
-from teal_xdsl.model.statistics import Statistics
-from teal_xdsl.model.terms import Program, Statement, Term, Variable
+from teal_xdsl.core.schedule import Schedule, Step
+from teal_xdsl.core.statistics import Statistics
+from teal_xdsl.core.terms import Program, Statement, Term, Variable
 from teal_xdsl.planner.cancellation import spell_out_checks
 from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.finishing import Finisher

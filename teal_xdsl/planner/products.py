@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations_with_replacement, product
 from math import comb, prod
 
-from teal_xdsl.model.operators import OPERATORS
-from teal_xdsl.model.terms import Apply, Index, Literal, Reduce, Term, apply
+from teal_xdsl.core.operators import OPERATORS
+from teal_xdsl.core.terms import Apply, Index, Literal, Reduce, Term, apply
 from teal_xdsl.planner.naming import with_own_indices
 
 _MOST_TERMS = 32

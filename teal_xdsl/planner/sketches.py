@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from teal_xdsl.model.sketch import Chain, Loop, Read, Sketch
-from teal_xdsl.model.support import SupportAnalysis
-from teal_xdsl.model.terms import Access, Index, Reduce, Statement, Term
+from teal_xdsl.core.sketch import Chain, Loop, Read, Sketch
+from teal_xdsl.core.support import SupportAnalysis
+from teal_xdsl.core.terms import Access, Index, Reduce, Statement, Term
 from teal_xdsl.planner.naming import outer_reductions
 
 

@@ -6,9 +6,9 @@ once, and its loops can take any order.
 
 from dataclasses import dataclass, replace
 
-from teal_xdsl.model.formats import Format
-from teal_xdsl.model.tensor_type import TensorType
-from teal_xdsl.model.terms import Index, Literal, Reduce, Statement, Term, Variable, read
+from teal_xdsl.core.formats import Format
+from teal_xdsl.core.tensor_type import TensorType
+from teal_xdsl.core.terms import Index, Literal, Reduce, Statement, Term, Variable, read
 from teal_xdsl.planner.algebra import Factorizer
 from teal_xdsl.planner.cancellation import Recomputation
 from teal_xdsl.planner.estimates import Estimates

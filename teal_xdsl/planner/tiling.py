@@ -8,10 +8,10 @@ Only `split`, `reorder`, `stage`, `unroll` and `vectorize` or `tensorize` are ne
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.intrinsic import Tile
-from teal_xdsl.model.schedule import Step
-from teal_xdsl.model.terms import Access, Index, Reduce, Statement, fresh_name, read
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.intrinsic import Tile
+from teal_xdsl.core.schedule import Step
+from teal_xdsl.core.terms import Access, Index, Reduce, Statement, fresh_name, read
 from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.naming import outer_reductions

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from math import ceil
 
-from teal_xdsl.model.assembly import fits_workspace, unsorted_levels
-from teal_xdsl.model.formats import LevelKind
-from teal_xdsl.model.schedule import Step
-from teal_xdsl.model.target import Target
-from teal_xdsl.model.terms import Access, Index, read
+from teal_xdsl.core.assembly import fits_workspace, unsorted_levels
+from teal_xdsl.core.formats import LevelKind
+from teal_xdsl.core.schedule import Step
+from teal_xdsl.core.target import Target
+from teal_xdsl.core.terms import Access, Index, read
 from teal_xdsl.planner.estimates import Estimates, required
 from teal_xdsl.planner.nests import Loops, Nest, completed, paths, written_order
 from teal_xdsl.planner.orders import is_contiguous, is_walkable, stored_order

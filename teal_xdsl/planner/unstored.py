@@ -7,10 +7,10 @@ Both new reductions have the identity as their background, so their loops skip w
 
 from dataclasses import replace
 
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.operators import OPERATORS
-from teal_xdsl.model.support import FALSE, Support, SupportAnalysis, differs, fill_of
-from teal_xdsl.model.terms import (
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.operators import OPERATORS
+from teal_xdsl.core.support import FALSE, Support, SupportAnalysis, differs, fill_of
+from teal_xdsl.core.terms import (
     Access,
     ExtentValue,
     Index,

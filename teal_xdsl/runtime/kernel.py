@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from teal_xdsl.compiler import Compilation, compiling
+from teal_xdsl.driver.compiler import Compilation, compiling
+from teal_xdsl.driver.extensions import Extensions
 from teal_xdsl.errors import TealError, TealWarning
-from teal_xdsl.model.extensions import Extensions
-from teal_xdsl.runtime.dispatch import Dispatcher, Outputs, dispatcher_for
-from teal_xdsl.runtime.extending import Paths, extensions_from, extensions_state, restore_extensions
-from teal_xdsl.runtime.memory import Array
-from teal_xdsl.runtime.numbers import describe
-from teal_xdsl.runtime.operands import bind_operands, bind_outputs, check_output_dtypes
+from teal_xdsl.runtime.calling.extending import Paths, extensions_from, extensions_state, restore_extensions
+from teal_xdsl.runtime.calling.operands import bind_operands, bind_outputs, check_output_dtypes
+from teal_xdsl.runtime.calling.shortcuts import remember_call, take_shortcut
+from teal_xdsl.runtime.execution.dispatch import Dispatcher, Outputs, dispatcher_for
 from teal_xdsl.runtime.remote import cluster_calls
-from teal_xdsl.runtime.shortcuts import remember_call, take_shortcut
-from teal_xdsl.runtime.storage import Storage
 from teal_xdsl.runtime.tensor import check_pickle_version, wrap_result
+from teal_xdsl.runtime.tensors.memory import Array
+from teal_xdsl.runtime.tensors.numbers import describe
+from teal_xdsl.runtime.tensors.storage import Storage
 
 _PICKLE_VERSION = 1
 _LONGEST_SHOWN = 200
@@ -57,7 +57,7 @@ class Kernel:
         if stage != "header":
             return compilation.emit(stage)
         with compiling():
-            from teal_xdsl.backend.header import make_header
+            from teal_xdsl.backend.c.header import make_header
 
         request = compilation.request
         return make_header(
@@ -78,7 +78,7 @@ class Kernel:
         The adjoint and the product with a matrix are derived where the program is a sum of products, or
         given as `rmatvec` and `matmat`. `columns` is the vector's length, where no operand tells it.
         """
-        from teal_xdsl.runtime.linear_operator import linear_operator
+        from teal_xdsl.runtime.calling.linear_operator import linear_operator
 
         given: dict[str, Dispatcher] = {}
         for role, kernel in (("rmatvec", rmatvec), ("matmat", matmat)):

@@ -2,16 +2,15 @@
 
 import sys
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Protocol
-
-if TYPE_CHECKING:
-    from teal_xdsl.runtime.dispatch import Dispatcher
+from typing import Any, Protocol
 
 
 class ClusterCalls(Protocol):
-    def run(self, program: "Dispatcher", out: object, operands: Mapping[str, object]) -> Any: ...
+    """`program` is a `Dispatcher`."""
 
-    def explain(self, program: "Dispatcher", out: object, operands: Mapping[str, object]) -> str: ...
+    def run(self, program: Any, out: object, operands: Mapping[str, object]) -> Any: ...
+
+    def explain(self, program: Any, out: object, operands: Mapping[str, object]) -> str: ...
 
 
 _load_cluster_calls: Callable[[], ClusterCalls]

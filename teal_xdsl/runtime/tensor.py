@@ -6,19 +6,26 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from teal_xdsl.core.dtypes import DType, Scalar
+from teal_xdsl.core.formats import Format, parse_format
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.errors import TealError
-from teal_xdsl.model.dtypes import DType, Scalar
-from teal_xdsl.model.formats import Format, parse_format
-from teal_xdsl.model.tensor_type import TensorType
-from teal_xdsl.runtime.conversion import convert
 from teal_xdsl.runtime.dask_arrays import computed
-from teal_xdsl.runtime.entries import has_overhang, pack, to_dense, unpack
-from teal_xdsl.runtime.foreign import from_pydata, from_torch, is_pydata, is_torch
-from teal_xdsl.runtime.memory import Array
-from teal_xdsl.runtime.numbers import as_array, as_dtype, as_exact_array, as_number, as_shape, describe
-from teal_xdsl.runtime.pattern import to_html
-from teal_xdsl.runtime.scipy_matrices import from_scipy, is_scipy, to_scipy
-from teal_xdsl.runtime.storage import Storage, dense_storage
+from teal_xdsl.runtime.execution.conversion import convert
+from teal_xdsl.runtime.interop.foreign import from_pydata, from_torch, is_pydata, is_torch
+from teal_xdsl.runtime.interop.scipy_matrices import from_scipy, is_scipy, to_scipy
+from teal_xdsl.runtime.tensors.entries import has_overhang, pack, to_dense, unpack
+from teal_xdsl.runtime.tensors.memory import Array
+from teal_xdsl.runtime.tensors.numbers import (
+    as_array,
+    as_dtype,
+    as_exact_array,
+    as_number,
+    as_shape,
+    describe,
+)
+from teal_xdsl.runtime.tensors.pattern import to_html
+from teal_xdsl.runtime.tensors.storage import Storage, dense_storage
 
 _PICKLE_VERSION = 1
 _SPARE_ROWS = 2**24

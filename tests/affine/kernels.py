@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from teal_xdsl.driver.plugins import Plugins
+from teal_xdsl.driver.runner import apply_pass, parse_passes
 from teal_xdsl.ir.context import make_context
-from teal_xdsl.ir.plugins import Plugins
 from teal_xdsl.ir.text import parse_module, print_module
-from teal_xdsl.passes.runner import apply_pass, parse_passes
 from tests.backend.harness import Program
 
 SIDE = 48

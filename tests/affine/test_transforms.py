@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from teal_xdsl.backend import upstream
+from teal_xdsl.backend.llvm import upstream
 from teal_xdsl.errors import TealError
 from tests.affine.kernels import KERNELS, M, assert_same, assign, kernel, loop, results, square, transform
 from tests.backend.harness import Program

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from teal_xdsl.backend import embedded
-from teal_xdsl.backend.c_types import element_type
+from teal_xdsl.backend.c.types import element_type
+from teal_xdsl.backend.llvm import embedded
 from teal_xdsl.backend.targets import target_for
+from teal_xdsl.core.dtypes import DType
 from teal_xdsl.ir.context import make_context
 from teal_xdsl.ir.text import parse_module
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.passes.down.to_llvm import ConvertToLLVM
+from teal_xdsl.passes.llvm.to_llvm import ConvertToLLVM
 from tests.support.shell import run
 
 pytestmark = pytest.mark.usefixtures("scratch")

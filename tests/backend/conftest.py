@@ -1,6 +1,6 @@
 import pytest
 
-from teal_xdsl.backend import embedded, upstream
+from teal_xdsl.backend.llvm import embedded, upstream
 
 
 @pytest.fixture(

@@ -5,16 +5,16 @@ import subprocess
 
 import numpy as np
 
-from teal_xdsl.backend import embedded, upstream
+from teal_xdsl.backend.llvm import embedded, upstream
 from teal_xdsl.backend.loader import load_object
 from teal_xdsl.backend.targets import host_target
 from teal_xdsl.ir.context import make_context
 from teal_xdsl.ir.text import parse_module, print_module
-from teal_xdsl.passes.down.lower_affine import LowerAffine
-from teal_xdsl.passes.down.outline_parallel import OutlineParallel
-from teal_xdsl.passes.down.packed_entry import AddPackedEntry
-from teal_xdsl.passes.down.scf_to_cf import ConvertScfToCf
-from teal_xdsl.passes.down.to_llvm import ConvertToLLVM
+from teal_xdsl.passes.control.lower_affine import LowerAffine
+from teal_xdsl.passes.llvm.outline_parallel import OutlineParallel
+from teal_xdsl.passes.llvm.packed_entry import AddPackedEntry
+from teal_xdsl.passes.llvm.scf_to_cf import ConvertScfToCf
+from teal_xdsl.passes.llvm.to_llvm import ConvertToLLVM
 
 PASSES = (LowerAffine(), OutlineParallel(), ConvertScfToCf(), ConvertToLLVM())
 DTYPES = {

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from teal_xdsl.backend import embedded
+from teal_xdsl.backend.llvm import embedded
 from teal_xdsl.backend.targets import host_target
-from teal_xdsl.passes.down.link_thread_pool import LinkThreadPool
+from teal_xdsl.passes.llvm.link_thread_pool import LinkThreadPool
 from tests.backend.harness import function, lower
 
 pytestmark = pytest.mark.cxx

@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from teal_xdsl.backend import embedded, upstream
 from teal_xdsl.backend.elf import global_symbols
-from teal_xdsl.backend.llvm_text import to_llvm_text
+from teal_xdsl.backend.llvm import embedded, upstream
+from teal_xdsl.backend.llvm.text import to_llvm_text
 from teal_xdsl.backend.loader import load_object
 from teal_xdsl.backend.targets import CPUS, host_target, target_for
+from teal_xdsl.core.target import Target
 from teal_xdsl.errors import TealError
 from teal_xdsl.ir.text import parse_module, print_module
-from teal_xdsl.model.target import Target
-from teal_xdsl.passes.down.link_thread_pool import LinkThreadPool
+from teal_xdsl.passes.llvm.link_thread_pool import LinkThreadPool
 from tests.backend.harness import Program, check_text, function, lower
 
 DOUBLE = function(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from teal_xdsl.model.signature import Status
+from teal_xdsl.core.signature import Status
 from tests.support.shell import run
 
 pytestmark = [pytest.mark.cxx, pytest.mark.usefixtures("scratch")]

@@ -9,8 +9,8 @@ import pytest
 
 import teal_xdsl as teal
 from teal_xdsl.cli import spy
-from teal_xdsl.runtime.pattern import bin_entries
 from teal_xdsl.runtime.tensor import storage_of
+from teal_xdsl.runtime.tensors.pattern import bin_entries
 from tests.support.shell import run
 
 pytestmark = pytest.mark.usefixtures("scratch")

@@ -10,9 +10,11 @@ from teal_xdsl.dialects.encoding import EncodingAttr
 from teal_xdsl.dialects.loop import Loop
 from teal_xdsl.dialects.sparse_tensor import SparseTensor
 from teal_xdsl.dialects.teal import Teal
+from teal_xdsl.driver.registry import PASSES
+from teal_xdsl.frontends.tenlab import registration
 from teal_xdsl.ir.text import parse_module, print_module
-from teal_xdsl.passes.registry import PASSES
 
+registration.register()
 FILECHECK = Path(__file__).parents[1] / "filecheck"
 OPS = {op.name: op for dialect in (Teal, Loop, SparseTensor) for op in dialect.operations}
 

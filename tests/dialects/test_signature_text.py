@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.extents import Axis, Formula
+from teal_xdsl.core.formats import parse_format
+from teal_xdsl.core.signature import Parameter, Signature
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.errors import TealError
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.extents import Axis, Formula
-from teal_xdsl.model.formats import parse_format
-from teal_xdsl.model.signature import Parameter, Signature
-from teal_xdsl.model.tensor_type import TensorType
 
 
 def tensor(name, shape, dtype="f64", format="dense", *options):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from teal_xdsl.runtime.sorting import is_sorted, sort_columns
+from teal_xdsl.runtime.tensors.sorting import is_sorted, sort_columns
 
 
 @pytest.mark.parametrize("bits", [(3,), (0, 4), (20, 20), (30, 30), (61, 2, 61), (2, 61, 5)])

@@ -10,7 +10,7 @@ import pytest
 import scipy.io
 
 import teal_xdsl as teal
-from teal_xdsl.atomic import Outputs
+from teal_xdsl.plumbing.atomic import Outputs
 
 pytestmark = pytest.mark.usefixtures("scratch")
 

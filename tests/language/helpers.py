@@ -1,11 +1,11 @@
 """Shorthands for specializing programs, and terms as compact text."""
 
+from teal_xdsl.core import terms
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.extents import Axis, evaluate
+from teal_xdsl.core.formats import Format
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.language import check
-from teal_xdsl.model import terms
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.extents import Axis, evaluate
-from teal_xdsl.model.formats import Format
-from teal_xdsl.model.tensor_type import TensorType
 
 
 def specialize(source, dtypes=None, **options):

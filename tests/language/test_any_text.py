@@ -5,9 +5,9 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from teal_xdsl.core import terms
 from teal_xdsl.errors import TealError
 from teal_xdsl.language import dump_syntax, vocabulary
-from teal_xdsl.model import terms
 from tests.language.helpers import specialize
 
 WORDS = [

@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
+from teal_xdsl.core.extents import Axis
 from teal_xdsl.errors import TealError
-from teal_xdsl.model.extents import Axis
 from tests.language.helpers import result_shape, specialize
 
 

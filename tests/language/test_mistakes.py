@@ -1,10 +1,10 @@
 import pytest
 
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.formats import Format
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.errors import TealError
 from teal_xdsl.language import check
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.formats import Format
-from teal_xdsl.model.tensor_type import TensorType
 from tests.language.helpers import body, specialize
 
 MISTAKES = [

@@ -3,10 +3,10 @@ import itertools
 import numpy as np
 import pytest
 
+from teal_xdsl.core import terms
+from teal_xdsl.core.dtypes import DTYPES, DType
 from teal_xdsl.errors import TealError
 from teal_xdsl.language import vocabulary
-from teal_xdsl.model import terms
-from teal_xdsl.model.dtypes import DTYPES, DType
 from tests.language.helpers import body, show
 
 ARITHMETIC = {"a + b": np.add, "a - b": np.subtract, "a * b": np.multiply, "a ** b": np.power}

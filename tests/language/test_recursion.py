@@ -1,6 +1,6 @@
 import sys
 
-from teal_xdsl.model.recursion import deep_recursion
+from teal_xdsl.plumbing.recursion import deep_recursion
 
 
 def test_the_limit_stays_raised_until_the_last_user_leaves():

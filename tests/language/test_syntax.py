@@ -1,11 +1,11 @@
 import pytest
 
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.formats import parse_format
+from teal_xdsl.core.interface import Declaration
 from teal_xdsl.errors import Location, TealError
 from teal_xdsl.language import check, check_module, dump_syntax, syntax
 from teal_xdsl.language.diagnostics import Source
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.formats import parse_format
-from teal_xdsl.model.interface import Declaration
 from tests.language.helpers import body, show
 
 

@@ -4,11 +4,11 @@ import math
 
 import pytest
 
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.formats import parse_format
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.errors import Location
 from teal_xdsl.language import check
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.formats import parse_format
-from teal_xdsl.model.tensor_type import TensorType
 from tests.language.helpers import body, show, specialize
 
 

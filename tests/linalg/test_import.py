@@ -112,5 +112,5 @@ def test_an_ordinary_compilation_does_not_import_linalg():
     modules = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()
-    assert "teal_xdsl.passes.linalg" in modules
+    assert "teal_xdsl.passes.teal.linalg" in modules
     assert "xdsl.dialects.linalg" not in modules

@@ -5,8 +5,8 @@ import pytest
 
 import teal_xdsl as teal
 from teal_xdsl.backend.targets import host_target
-from teal_xdsl.compiler import Compilation
-from teal_xdsl.model.request import Request
+from teal_xdsl.driver.compiler import Compilation
+from teal_xdsl.driver.request import Request
 
 rng = np.random.default_rng(0)
 WIDENED = "C(i,k) = i32(A(i,j)) * i32(B(j,k))"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import teal_xdsl as teal
-from teal_xdsl.model.formats import parse_format
+from teal_xdsl.core.formats import parse_format
 from tests.property.tensors import assert_well_formed
 
 

@@ -5,18 +5,18 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from teal_xdsl.compiler import Compilation, compiling, object_code
+from teal_xdsl.core.formats import LevelKind
+from teal_xdsl.core.statistics import Statistics
+from teal_xdsl.driver.compiler import Compilation, compiling, object_code
+from teal_xdsl.driver.pipelines import passes_to
+from teal_xdsl.driver.request import Request
 from teal_xdsl.ir.context import make_context
 from teal_xdsl.ir.text import parse_module
-from teal_xdsl.model.formats import LevelKind
-from teal_xdsl.model.request import Request
-from teal_xdsl.model.statistics import Statistics
-from teal_xdsl.passes.pipelines import passes_to
-from teal_xdsl.runtime.dispatch import Dispatcher
-from teal_xdsl.runtime.operands import bind_operands
-from teal_xdsl.runtime.routine import Result, Routine
-from teal_xdsl.runtime.storage import Storage
+from teal_xdsl.runtime.calling.operands import bind_operands
+from teal_xdsl.runtime.execution.dispatch import Dispatcher
+from teal_xdsl.runtime.execution.routine import Result, Routine
 from teal_xdsl.runtime.tensor import Tensor
+from teal_xdsl.runtime.tensors.storage import Storage
 from tests.property.tensors import chance
 
 _NEEDED_FLAG = {"haswell": "avx2", "znver3": "sse4a", "x86-64": "sse2"}

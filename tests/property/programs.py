@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import teal_xdsl as teal
-from teal_xdsl.model.formats import parse_format
+from teal_xdsl.core.formats import parse_format
 from tests.property import reference
 from tests.property.case import Case
 from tests.property.reference import COMPARISONS, DTYPES, EXACT, INEXACT, REAL_ONLY, REDUCTIONS, Value

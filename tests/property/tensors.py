@@ -3,7 +3,7 @@
 import numpy as np
 
 import teal_xdsl as teal
-from teal_xdsl.model.formats import LevelKind
+from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.runtime.tensor import storage_of
 
 

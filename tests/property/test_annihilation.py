@@ -5,7 +5,7 @@ import pytest
 from hypothesis import note
 
 import teal_xdsl as teal
-from teal_xdsl.model.formats import parse_format
+from teal_xdsl.core.formats import parse_format
 from tests.property.budget import examples
 from tests.property.tensors import chance, draw_format
 

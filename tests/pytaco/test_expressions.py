@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import teal_xdsl as teal
 import teal_xdsl.pytaco as pt
-from teal_xdsl.compiler import Compilation
-from teal_xdsl.runtime.routine import Routine
+from teal_xdsl.driver.compiler import Compilation
+from teal_xdsl.runtime.execution.routine import Routine
 
 i, j, k = pt.get_index_vars(3)
 M, V = np.array([[0, 2.0, 0], [4, 0, -6]]), np.array([1.0, 10, 100])

@@ -10,14 +10,14 @@ import pytest
 import teal_xdsl as teal
 from teal_xdsl.backend import disk_cache
 from teal_xdsl.backend.disk_cache import cached
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.extensions import Extensions, PluginFile
-from teal_xdsl.model.formats import parse_format
-from teal_xdsl.model.plain_data import from_json, to_json
-from teal_xdsl.model.request import Request
-from teal_xdsl.model.statistics import Statistics
-from teal_xdsl.model.tensor_type import TensorType
-from teal_xdsl.runtime.dispatch import dispatcher_for
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.formats import parse_format
+from teal_xdsl.core.statistics import Statistics
+from teal_xdsl.core.tensor_type import TensorType
+from teal_xdsl.driver.extensions import Extensions, PluginFile
+from teal_xdsl.driver.request import Request
+from teal_xdsl.plumbing.plain_data import from_json, to_json
+from teal_xdsl.runtime.execution.dispatch import dispatcher_for
 
 JOB = """
 import sys, warnings, numpy as np, scipy.sparse as sp, teal_xdsl as teal

@@ -8,13 +8,13 @@ import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
 import teal_xdsl as teal
-from teal_xdsl import compiler
-from teal_xdsl.compiler import Compilation, compiling
-from teal_xdsl.model.signature import Status
-from teal_xdsl.runtime import memory
-from teal_xdsl.runtime.dispatch import dispatcher_for
-from teal_xdsl.runtime.routine import Routine
+from teal_xdsl.core.signature import Status
+from teal_xdsl.driver import compiler
+from teal_xdsl.driver.compiler import Compilation, compiling
+from teal_xdsl.runtime.execution.dispatch import dispatcher_for
+from teal_xdsl.runtime.execution.routine import Routine
 from teal_xdsl.runtime.tensor import storage_of
+from teal_xdsl.runtime.tensors import memory
 
 DOUBLE = "C(i,j) = 2 * A(i,j)"
 IDENTITY = sp.csr_array(np.eye(3))

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 
 import teal_xdsl as teal
-from teal_xdsl.compiler import Compilation
+from teal_xdsl.driver.compiler import Compilation
 
 
 def sample(*shape, dtype=np.float64):

@@ -9,8 +9,9 @@ import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
 import teal_xdsl as teal
-from teal_xdsl.runtime import index_check, memory
-from teal_xdsl.runtime.dispatch import Dispatcher
+from teal_xdsl.runtime.execution import index_check
+from teal_xdsl.runtime.execution.dispatch import Dispatcher
+from teal_xdsl.runtime.tensors import memory
 
 MATVEC = "y(i) = A(i,j) * x(j)"
 A = np.array([[1.0, 0, 2], [0, 0, 0], [3, 4, 0]])

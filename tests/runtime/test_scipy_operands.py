@@ -4,7 +4,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
 import teal_xdsl as teal
-from teal_xdsl.runtime.index_check import passes_native_check
+from teal_xdsl.runtime.execution.index_check import passes_native_check
 from teal_xdsl.runtime.tensor import storage_of
 
 MATVEC = "y(i) = links(i,j) * x(j)"

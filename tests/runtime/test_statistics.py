@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import teal_xdsl as teal
-from teal_xdsl.runtime.statistics import estimate_skew, typical_statistics
 from teal_xdsl.runtime.tensor import storage_of
+from teal_xdsl.runtime.tensors.statistics import estimate_skew, typical_statistics
 
 
 def uniform(shape, entries, format, seed=0):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.operators import OPERATORS
-from teal_xdsl.model.operators.numbers import Number
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.operators import OPERATORS
+from teal_xdsl.core.operators.numbers import Number
 
 
 @dataclass(eq=False)

@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 
 import numpy as np
 
-from teal_xdsl.tenlab.running import compile_program, execute
+from teal_xdsl.frontends.tenlab.running import compile_program, execute
 
 HIDE = "def hide(x) { t = var[x]; return t[0]; }\n"
 """What passes through a var-tensor loses its inferred type."""

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import teal_xdsl as teal
-from teal_xdsl.model.extensions import Extensions, Placement
+from teal_xdsl.driver.extensions import Extensions, Placement
 from tests.support.shell import run
 
 pytestmark = pytest.mark.usefixtures("scratch")

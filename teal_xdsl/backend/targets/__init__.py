@@ -6,8 +6,8 @@ from functools import cache
 from teal_xdsl.backend.binding import using_llvm
 from teal_xdsl.backend.resources import usable_cores
 from teal_xdsl.backend.targets import aarch64, x86
+from teal_xdsl.core.target import Target
 from teal_xdsl.errors import TealError
-from teal_xdsl.model.target import Target
 
 # LLVM knows every feature of a named CPU, but aborts on a name that it does not know, and llvmlite cannot
 # ask it. So these are the accepted names, with the features that their targets read.

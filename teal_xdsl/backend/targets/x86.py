@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from teal_xdsl.model.target import Target
+from teal_xdsl.core.target import Target
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from teal_xdsl.ir.builder import INDEX, Builder, element_type
 from teal_xdsl.ir.rewriting import ByType, apply_patterns
 from teal_xdsl.passes.affine import loops
 from teal_xdsl.passes.affine.memory import access_of, accesses_in, is_private
-from teal_xdsl.passes.down import lower_affine
+from teal_xdsl.passes.control import lower_affine
 
 _UPDATE_KINDS = {
     "arith.addf": "add", "arith.addi": "add", "math.fma": "add", "arith.mulf": "mul", "arith.muli": "mul",

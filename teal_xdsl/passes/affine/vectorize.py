@@ -32,8 +32,8 @@ from teal_xdsl.ir.rewriting import ByType, apply_patterns
 from teal_xdsl.passes.affine import formulas, loops, raising
 from teal_xdsl.passes.affine.dependence import Meeting, meetings
 from teal_xdsl.passes.affine.memory import Access, accesses_in, is_private
-from teal_xdsl.passes.loop_to_affine import LoopToAffine
-from teal_xdsl.passes.vectorize import VectorizeLoop
+from teal_xdsl.passes.control.loop_to_affine import LoopToAffine
+from teal_xdsl.passes.vector.vectorize import VectorizeLoop
 
 _STRUCTURE = (affine.ForOp, affine.YieldOp, affine.ApplyOp)
 _MEMORY = (affine.LoadOp, affine.StoreOp, memref.LoadOp, memref.StoreOp)

@@ -1,1 +1,1 @@
-"""The passes that turn sparse tensors into positions, loops and arrays."""
+"""Stage 3, which coordinates: walking sparse operands, and building sparse results."""

@@ -16,14 +16,14 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from xdsl.rewriter import InsertPoint
 from xdsl.utils.hints import isa
 
+from teal_xdsl.core.assembly import fits_workspace, unsorted_levels
 from teal_xdsl.dialects import loop, sparse_tensor
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import tensor_type_of
 from teal_xdsl.ir.analysis import find
 from teal_xdsl.ir.builder import Builder
+from teal_xdsl.ir.nests import loops_around
 from teal_xdsl.ir.rewriting import apply_patterns
-from teal_xdsl.model.assembly import fits_workspace, unsorted_levels
-from teal_xdsl.passes.steps.nest import loops_around
 
 
 class BufferToAssembly(RewritePattern):

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from xdsl.ir import SSAValue
 
+from teal_xdsl.core.dtypes import DType
 from teal_xdsl.dialects import arith, loop, sparse_tensor, teal
 from teal_xdsl.dialects.types import dtype_of
 from teal_xdsl.ir.analysis import LinearForm, is_defined_in, linear_form
 from teal_xdsl.ir.builder import INDEX, constant_value
-from teal_xdsl.model.dtypes import DType
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 from teal_xdsl.dialects import arith, teal
 from teal_xdsl.dialects.types import memory_type
 from teal_xdsl.ir.builder import INDEX, Builder
-from teal_xdsl.passes.entries import before_loops, per_worker, read_entry, to_memory, update_entry
+from teal_xdsl.ir.entries import before_loops, per_worker, read_entry, to_memory, update_entry
 from teal_xdsl.passes.sparse.sinks import Result
 from teal_xdsl.passes.sparse.workspaces import Emit
 

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 
 from xdsl.ir import SSAValue
 
+from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.dialects import teal
 from teal_xdsl.ir.builder import Builder, Operand
-from teal_xdsl.model.formats import LevelKind
-from teal_xdsl.passes.entries import checked_product, fill, to_memory, update_entry
+from teal_xdsl.ir.entries import checked_product, fill, to_memory, update_entry
 from teal_xdsl.passes.sparse.sinks import Result, Sink, Source, check_fits, counts_to_starts, new_counts
 
 Arrays = dict[tuple[str, int], SSAValue]

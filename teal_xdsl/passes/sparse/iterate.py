@@ -14,6 +14,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
+from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.dialects import loop, sparse_tensor
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import tensor_type_of
@@ -28,10 +29,9 @@ from teal_xdsl.ir.analysis import (
 )
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.ir.rewriting import apply_patterns
-from teal_xdsl.model.formats import LevelKind
 from teal_xdsl.passes.sparse import demand
 from teal_xdsl.passes.sparse.demand import Demand, DemandAnalysis
-from teal_xdsl.passes.sparse.hedge import GallopWhenLopsided
+from teal_xdsl.passes.sparse.lopsided import GallopWhenLopsided
 from teal_xdsl.passes.sparse.storage import level_below, trace
 
 

@@ -16,8 +16,8 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from teal_xdsl.dialects import sparse_tensor, teal
 from teal_xdsl.dialects.types import tensor_type_of
 from teal_xdsl.ir.builder import Builder
+from teal_xdsl.ir.entries import is_inside
 from teal_xdsl.ir.rewriting import apply_patterns
-from teal_xdsl.passes.entries import is_inside
 
 
 class AccessToSearch(RewritePattern):

@@ -14,13 +14,13 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 from xdsl.rewriter import InsertPoint
 
+from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.dialects import loop, sparse_tensor
 from teal_xdsl.dialects.types import tensor_type_of
 from teal_xdsl.ir.analysis import erase, erase_unused, find
 from teal_xdsl.ir.builder import INDEX, Builder, Operand
+from teal_xdsl.ir.entries import allocate, fill
 from teal_xdsl.ir.rewriting import apply_patterns
-from teal_xdsl.model.formats import LevelKind
-from teal_xdsl.passes.entries import allocate, fill
 from teal_xdsl.passes.sparse.hashing import HashedWorkspace
 from teal_xdsl.passes.sparse.in_order import assemble_in_order
 from teal_xdsl.passes.sparse.sinks import OpenSink, Result, Sink, Source, check_fits

@@ -14,13 +14,13 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
+from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.dialects import loop, sparse_tensor, teal
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.analysis import erase_unused, top_level
 from teal_xdsl.ir.builder import Builder
+from teal_xdsl.ir.entries import read_entry
 from teal_xdsl.ir.rewriting import ByType, apply_patterns
-from teal_xdsl.model.formats import LevelKind
-from teal_xdsl.passes.entries import read_entry
 from teal_xdsl.passes.sparse.positions import Position, PositionTable
 from teal_xdsl.passes.sparse.splitting import split
 from teal_xdsl.passes.sparse.storage import Storage

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
+from teal_xdsl.core.formats import Level, LevelKind
 from teal_xdsl.ir.builder import INDEX, Builder, element_type
-from teal_xdsl.model.formats import Level, LevelKind
-from teal_xdsl.passes.entries import per_worker
+from teal_xdsl.ir.entries import per_worker
 from teal_xdsl.passes.sparse.storage import Storage, level_coordinate, seek
 
 

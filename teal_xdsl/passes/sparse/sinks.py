@@ -7,13 +7,13 @@ from typing import Protocol
 
 from xdsl.ir import SSAValue
 
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.signature import Status
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.dialects import loop
 from teal_xdsl.dialects.types import memory_type
 from teal_xdsl.ir.builder import INDEX, Builder, Operand
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.signature import Status
-from teal_xdsl.model.tensor_type import TensorType
-from teal_xdsl.passes.entries import allocate, fill
+from teal_xdsl.ir.entries import allocate, fill
 
 
 class Sink(Protocol):

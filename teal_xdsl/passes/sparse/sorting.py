@@ -7,11 +7,11 @@ from xdsl.dialects import math
 from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
+from teal_xdsl.core.dtypes import DType
 from teal_xdsl.dialects import arith
 from teal_xdsl.dialects.types import memory_type
 from teal_xdsl.ir.builder import INDEX, Builder, Operand
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.passes.entries import allocate, fill, read_entry, update_entry
+from teal_xdsl.ir.entries import allocate, fill, read_entry, update_entry
 from teal_xdsl.passes.sparse.in_order import Arrays
 from teal_xdsl.passes.sparse.sinks import (
     OpenSink,

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from xdsl.ir import BlockArgument, SSAValue
 
+from teal_xdsl.core.formats import Level, LevelKind
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.dialects import loop, sparse_tensor, teal
 from teal_xdsl.dialects.types import tensor_type_of
 from teal_xdsl.ir.builder import Builder, Operand, element_type
 from teal_xdsl.ir.functions import call
-from teal_xdsl.model.formats import Level, LevelKind
-from teal_xdsl.model.tensor_type import TensorType
 
 
 def trace(position: SSAValue) -> tuple[SSAValue, int]:

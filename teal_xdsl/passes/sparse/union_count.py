@@ -13,11 +13,11 @@ from xdsl.dialects import scf
 from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint
 
+from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.dialects import loop, sparse_tensor
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.builder import Builder
-from teal_xdsl.model.formats import LevelKind
-from teal_xdsl.passes.entries import before_loops
+from teal_xdsl.ir.entries import before_loops
 from teal_xdsl.passes.sparse.sinks import Result, Sink
 from teal_xdsl.passes.sparse.storage import Storage, trace
 from teal_xdsl.passes.sparse.workspaces import StampCounter

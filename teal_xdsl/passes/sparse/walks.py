@@ -10,7 +10,7 @@ from teal_xdsl.dialects import loop, sparse_tensor
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.analysis import error_at
 from teal_xdsl.ir.builder import INDEX, Builder, constant_value
-from teal_xdsl.passes.entries import per_worker
+from teal_xdsl.ir.entries import per_worker
 from teal_xdsl.passes.sparse.positions import Position, PositionTable
 from teal_xdsl.passes.sparse.storage import level_coordinate, seek
 

@@ -12,7 +12,7 @@ from xdsl.ir import SSAValue
 from teal_xdsl.dialects import arith, teal
 from teal_xdsl.dialects.types import memory_type
 from teal_xdsl.ir.builder import Builder, Operand
-from teal_xdsl.passes.entries import before_loops, per_worker, read_entry, to_memory, update_entry
+from teal_xdsl.ir.entries import before_loops, per_worker, read_entry, to_memory, update_entry
 from teal_xdsl.passes.sparse.sinks import Result
 
 Emit = Callable[[SSAValue, SSAValue | None, Operand], None]

@@ -1,6 +1,6 @@
 """A partition as text: each statement with its split, the steps around it, and their bytes."""
 
-from teal_xdsl.model.operators import OPERATORS
+from teal_xdsl.core.operators import OPERATORS
 from teal_xdsl.planner.explain import bytes_text, term_text
 from teal_xdsl.planner.partition.moves import Move
 from teal_xdsl.planner.partition.splits import Partition, Stage

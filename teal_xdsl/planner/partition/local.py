@@ -8,13 +8,13 @@ There `A` is a part, and `i` counts from 0 to the number of its rows.
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from teal_xdsl.model.dtypes import DType
-from teal_xdsl.model.extents import Axis, Extent, evaluate
-from teal_xdsl.model.formats import Format
-from teal_xdsl.model.operators import OPERATORS
-from teal_xdsl.model.support import all_of, differs, fill_of
-from teal_xdsl.model.tensor_type import TensorType
-from teal_xdsl.model.terms import (
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.extents import Axis, Extent, evaluate
+from teal_xdsl.core.formats import Format
+from teal_xdsl.core.operators import OPERATORS
+from teal_xdsl.core.support import all_of, differs, fill_of
+from teal_xdsl.core.tensor_type import TensorType
+from teal_xdsl.core.terms import (
     Access,
     ExtentValue,
     Index,

@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import inf, prod
 
-from teal_xdsl.model.extents import MAX_EXTENT, Axis, evaluate
-from teal_xdsl.model.sharding import Cuts, Sharding, Window, overlap
-from teal_xdsl.model.terms import Access, Index, Literal, Subscript, Term, Variable
+from teal_xdsl.core.extents import MAX_EXTENT, Axis, evaluate
+from teal_xdsl.core.sharding import Cuts, Sharding, Window, overlap
+from teal_xdsl.core.terms import Access, Index, Literal, Subscript, Term, Variable
 from teal_xdsl.planner.estimates import Estimates
 
 

@@ -8,22 +8,12 @@ A statement that no split suits runs in one piece.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from teal_xdsl.model.extents import Axis
-from teal_xdsl.model.formats import LevelKind
-from teal_xdsl.model.sharding import Cuts, Layout, Sharding, even_cuts, tidy_cuts
-from teal_xdsl.model.statistics import Statistics
-from teal_xdsl.model.target import Target
-from teal_xdsl.model.terms import (
-    Access,
-    Index,
-    Program,
-    Reduce,
-    Statement,
-    Term,
-    Variable,
-    fresh_name,
-    read,
-)
+from teal_xdsl.core.extents import Axis
+from teal_xdsl.core.formats import LevelKind
+from teal_xdsl.core.sharding import Cuts, Layout, Sharding, even_cuts, tidy_cuts
+from teal_xdsl.core.statistics import Statistics
+from teal_xdsl.core.target import Target
+from teal_xdsl.core.terms import Access, Index, Program, Reduce, Statement, Term, Variable, fresh_name, read
 from teal_xdsl.planner.algebra import Factorizer
 from teal_xdsl.planner.estimates import Comparison, Estimates, leaves, required
 from teal_xdsl.planner.inlining import inline_where_cheaper, without_dead

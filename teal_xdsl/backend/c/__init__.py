@@ -1,0 +1,1 @@
+"""The C and C++ header of a compiled function."""

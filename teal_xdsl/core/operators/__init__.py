@@ -1,0 +1,21 @@
+"""The operator table. To add an operator, add it to the `OPERATORS` of the file that it belongs in."""
+
+from teal_xdsl.core.operators import arithmetic, casts, comparisons, elementary, logic, parts
+from teal_xdsl.core.operators.definition import Operator, Promotion
+
+__all__ = ["OPERATORS", "REDUCTIONS", "Operator", "Promotion", "register"]
+
+OPERATORS: dict[str, Operator] = {}
+REDUCTIONS: dict[str, Operator] = {}
+"""By the names that programs write them with, such as `sum`."""
+
+
+def register(operator: Operator) -> None:
+    OPERATORS[operator.name] = operator
+    if operator.reduction:
+        REDUCTIONS[operator.reduction] = operator
+
+
+for _family in (arithmetic, comparisons, logic, casts, parts, elementary):
+    for _operator in _family.OPERATORS:
+        register(_operator)

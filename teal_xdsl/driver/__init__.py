@@ -1,0 +1,1 @@
+"""Takes a request through the pipeline, with the plug-ins and passes that a user adds."""

@@ -1,0 +1,48 @@
+"""Everything that decides what code the compiler makes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from teal_xdsl.core.statistics import Statistics
+from teal_xdsl.core.tensor_type import TensorType
+from teal_xdsl.driver.extensions import Extensions
+from teal_xdsl.errors import TealError
+
+BACKENDS = ("auto", "embedded", "mlir")
+STAGES = ("ast", "mlir", "mlir-affine", "mlir-scf", "mlir-llvm", "llvm", "asm", "object", "header")
+
+
+@dataclass(frozen=True)
+class Request:
+    """Plain data: on one machine, equal requests give the same code."""
+
+    source: str
+    filename: str = "<source>"
+    name: str = "kernel"
+    """The name of the compiled function."""
+    formats: Mapping[str, str] = field(default_factory=dict[str, str])
+    """Formats stated outside the source, by tensor."""
+    operands: Mapping[str, TensorType] = field(default_factory=dict[str, TensorType])
+    """An operand that is missing here takes its declaration, else f64 and dense."""
+    weak: frozenset[str] = frozenset()
+    """The operands that are Python scalars, and so take the type of what they meet."""
+    given: frozenset[str] = frozenset()
+    """The results whose shape the caller gives."""
+    index_bits: int = 32
+    """The index width of sparse results, temporaries and operands that have no type here."""
+    statistics: Mapping[str, Statistics] = field(default_factory=dict[str, Statistics])
+    schedule: str | None = None
+    is_blocked: bool = False
+    threads: bool = True
+    backend: str = "auto"
+    cpu: str = "native"
+    ahead_of_time: bool = False
+    """Whether the code is for a C linker rather than for this process."""
+    is_ir: bool = False
+    """Whether the source is MLIR, at any stage."""
+    extensions: Extensions = field(default_factory=Extensions)
+    """Plug-ins and extra passes. It changes whenever one of them does."""
+
+    def __post_init__(self) -> None:
+        if self.backend not in BACKENDS:
+            raise TealError(f"unknown backend {self.backend!r}; expected one of {', '.join(BACKENDS)}")

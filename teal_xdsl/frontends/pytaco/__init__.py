@@ -1,0 +1,1 @@
+"""PyTACO and MLIR-PyTACO on TEAL. `teal_xdsl.pytaco` gathers the public names."""

@@ -1,1 +1,0 @@
-"""What every stage agrees on, in plain Python: dtypes, formats, operators, terms and signatures."""

@@ -1,1 +1,0 @@
-"""From plain MLIR down to the llvm dialect."""

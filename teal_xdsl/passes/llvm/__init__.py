@@ -1,0 +1,1 @@
+"""Stage 7: upstream's dialects become the llvm dialect."""

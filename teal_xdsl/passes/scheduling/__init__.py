@@ -1,0 +1,1 @@
+"""Stage 2, in what order: steps and threads, on loops over plain ranges."""

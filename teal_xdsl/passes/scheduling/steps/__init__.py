@@ -1,0 +1,31 @@
+"""The kinds of schedule step, one to a file. The planner picks steps, and asks these whether they apply."""
+
+from teal_xdsl.core.steps import StepTable
+from teal_xdsl.passes.scheduling.steps.fuse import Fuse
+from teal_xdsl.passes.scheduling.steps.parallelize import Parallelize
+from teal_xdsl.passes.scheduling.steps.prefetch import Prefetch
+from teal_xdsl.passes.scheduling.steps.reorder import Reorder
+from teal_xdsl.passes.scheduling.steps.split import Split
+from teal_xdsl.passes.scheduling.steps.stage import Stage
+from teal_xdsl.passes.scheduling.steps.tensorize import Tensorize
+from teal_xdsl.passes.scheduling.steps.unroll import Unroll
+from teal_xdsl.passes.scheduling.steps.vectorize import Vectorize
+from teal_xdsl.passes.scheduling.steps.widen import Widen
+from teal_xdsl.passes.scheduling.steps.workspace import Workspace
+
+STEPS = StepTable(
+    kind()
+    for kind in (
+        Reorder,
+        Split,
+        Unroll,
+        Vectorize,
+        Prefetch,
+        Parallelize,
+        Stage,
+        Tensorize,
+        Fuse,
+        Workspace,
+        Widen,
+    )
+)

@@ -1,0 +1,1 @@
+"""Stage 5, with which instructions: arithmetic, vectors, unrolling and prefetching."""

@@ -1,0 +1,1 @@
+"""What any program needs and no part of TEAL owns: files, text, the stack and the environment."""

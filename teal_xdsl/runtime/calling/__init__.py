@@ -1,0 +1,1 @@
+"""From a call's arguments to packed operands, and the shortcuts for calls that repeat."""

@@ -1,0 +1,1 @@
+"""Finding, making and running the machine code for operands that are packed already."""
