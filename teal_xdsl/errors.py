@@ -33,11 +33,11 @@ def suggestion(name: str, known: Iterable[str], otherwise: str = "") -> str:
 
 @dataclass(frozen=True)
 class Location:
-    """A place in a file. Lines and columns count from 1."""
+    """A place in a file. Lines and columns count from 1; line 0 is for a program that has no text."""
 
     file: str
     line: int
     column: int
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}:{self.column}"
+        return f"{self.file}:{self.line}:{self.column}" if self.line else self.file

@@ -118,7 +118,5 @@ def _emit(request: Request, stage: str) -> str | bytes:
     if stage == "object":
         return compilation.object_code()
     if stage == "header":
-        return make_header(
-            request.name, compilation.signature, threads=request.threads, source=request.source
-        )
+        return make_header(request.name, compilation.signature, threads=request.threads, source=request.text)
     return compilation.emit(stage).rstrip("\n") + "\n"

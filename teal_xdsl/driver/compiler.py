@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
 
     from teal_xdsl.driver.placements import Pipeline
-    from teal_xdsl.language import CheckedProgram, Specialization
+    from teal_xdsl.driver.programs import CheckedProgram, Specialization
 
 # A fork waits for the compilation in progress, so that no child inherits half of one, or a held lock.
 # It takes locks in the reverse order of their registration, so `logging` and `binding` are imported first.
@@ -54,9 +54,7 @@ def _rarely_collecting() -> Generator[None]:
 @compiling()
 def check(request: Request) -> CheckedProgram:
     """Find the mistakes that do not depend on the operands."""
-    from teal_xdsl import language
-
-    program = language.check(request.source, request.filename, request.formats)
+    program = request.program.check(request.formats)
     check_schedule(request.schedule)
     if request.extensions.files or request.extensions.placements:
         pipeline_for(request)
@@ -106,9 +104,7 @@ class Compilation:
         request = self.request
         match stage:
             case "ast":
-                from teal_xdsl.language import dump_syntax
-
-                return dump_syntax(request.source, request.filename)
+                return request.program.outline()
             case "mlir" | "mlir-affine" | "mlir-scf" | "mlir-llvm":
                 from teal_xdsl.ir.text import print_module
 
@@ -142,7 +138,7 @@ class Compilation:
         request, module = self.request, self.module_at("mlir")
         if not request.extensions.placements:  # A placed pass must see the stage that it was placed at.
             pipeline_for(request).plan(module)
-        key = ("plan", print_module(module), replace(request, statistics={}))
+        key = ("plan", print_module(module), replace(request, statistics={}).key)
         return cached(key, lambda: object_code(module, request))
 
     @compiling()

@@ -1,11 +1,12 @@
 """Everything that decides what code the compiler makes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from teal_xdsl.core.statistics import Statistics
 from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.driver.extensions import Extensions
+from teal_xdsl.driver.programs import Program, Text
 from teal_xdsl.errors import TealError
 
 BACKENDS = ("auto", "embedded", "mlir")
@@ -14,9 +15,10 @@ STAGES = ("ast", "mlir", "mlir-affine", "mlir-scf", "mlir-llvm", "llvm", "asm", 
 
 @dataclass(frozen=True)
 class Request:
-    """Plain data: on one machine, equal requests give the same code."""
+    """On one machine, equal requests give the same code."""
 
-    source: str
+    source: str | Program
+    """Text in any of the languages, or a program that a front end built."""
     filename: str = "<source>"
     name: str = "kernel"
     """The name of the compiled function."""
@@ -46,3 +48,16 @@ class Request:
     def __post_init__(self) -> None:
         if self.backend not in BACKENDS:
             raise TealError(f"unknown backend {self.backend!r}; expected one of {', '.join(BACKENDS)}")
+
+    @property
+    def program(self) -> Program:
+        return Text(self.source, self.filename) if isinstance(self.source, str) else self.source
+
+    @property
+    def text(self) -> str:
+        return str(self.source)
+
+    @property
+    def key(self) -> object:
+        """Plain data, for the disk cache."""
+        return self.program.key, replace(self, source="")

@@ -30,7 +30,7 @@ class Resumption(Compilation):
         if request.formats or request.is_blocked or request.index_bits != 32:
             raise TealError(f"{request.filename}: error: IR states its own formats, layout and index widths")
         check_schedule(request.schedule)
-        self._module = parse_module(request.source, request.filename, pipeline_for(request).context)
+        self._module = parse_module(request.text, request.filename, pipeline_for(request).context)
         function = entry.find_entry(self._module, request.name, request.filename)
         name = request.name or entry.name_of(function)
         self.is_planned = not _is_on_tensors(function) or any(Mark.STEPS.on(op) for op in function.walk())

@@ -9,21 +9,12 @@ from teal_xdsl.core.interface import Declaration, Interface
 from teal_xdsl.errors import Location, TealError, suggestion
 from teal_xdsl.language import syntax
 from teal_xdsl.language.diagnostics import Mistake, Source, abridge, plural
-from teal_xdsl.language.parser import parse
 from teal_xdsl.language.promotion import check_fill
 from teal_xdsl.language.specialization import CheckedProgram
 from teal_xdsl.language.statements import make_explicit
 from teal_xdsl.plumbing.recursion import deep_recursion
 
 _MAX_WARNINGS = 20
-
-
-def check(
-    source: str, filename: str = "<program>", formats: Mapping[str, str] | None = None
-) -> CheckedProgram:
-    """`formats` takes precedence over the formats that the text declares."""
-    text = Source(source, filename)
-    return check_module(parse(text), text, formats)
 
 
 def check_module(

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from teal_xdsl.core.operators import OPERATORS
 from teal_xdsl.language import syntax
-from teal_xdsl.language.diagnostics import Source
-from teal_xdsl.language.parser import parse
 from teal_xdsl.plumbing.recursion import deep_recursion
 
 
@@ -15,8 +13,7 @@ def _precedence(operation: syntax.Operation) -> int:
     return (entry and entry.precedence) or 0
 
 
-def dump_syntax(source: str, filename: str = "<program>") -> str:
-    module = parse(Source(source, filename))
+def outline(module: syntax.Module) -> str:
     with deep_recursion():
         return "".join(f"{line}\n" for line in _section("Module:", module.lines, 0))
 

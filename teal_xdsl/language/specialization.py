@@ -30,6 +30,10 @@ class Specialization:
     conditions: tuple[Condition, ...]
     source: Source
 
+    @property
+    def requirements(self) -> tuple[Requirement, ...]:
+        return tuple(condition.requirement for condition in self.conditions)
+
     def check_shapes(self, axes: Mapping[Axis, int]) -> None:
         """Raise the located error for the first requirement that these extents fail."""
         with self.source.reporting(), deep_recursion():

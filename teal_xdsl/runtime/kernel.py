@@ -8,6 +8,7 @@ import numpy as np
 
 from teal_xdsl.driver.compiler import Compilation, compiling
 from teal_xdsl.driver.extensions import Extensions
+from teal_xdsl.driver.programs import Program
 from teal_xdsl.errors import TealError, TealWarning
 from teal_xdsl.runtime.calling.extending import Paths, extensions_from, extensions_state, restore_extensions
 from teal_xdsl.runtime.calling.operands import bind_operands, bind_outputs, check_output_dtypes
@@ -60,9 +61,7 @@ class Kernel:
             from teal_xdsl.backend.c.header import make_header
 
         request = compilation.request
-        return make_header(
-            request.name, compilation.signature, threads=request.threads, source=request.source
-        )
+        return make_header(request.name, compilation.signature, threads=request.threads, source=request.text)
 
     def as_operator(
         self,
@@ -98,7 +97,7 @@ class Kernel:
         options = {"formats": request.formats, "schedule": request.schedule}
         options["backend"] = None if request.backend == "auto" else request.backend
         stated = "".join(f", {name}={value!r}" for name, value in options.items() if value)
-        interface, text = self._program.interface, request.source.strip()
+        interface, text = self._program.interface, request.text.strip()
         text = text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}..."
         return (
             f"<Kernel ({', '.join(interface.operands)}) -> {', '.join(interface.results)}: {text!r}{stated}>"
@@ -153,7 +152,7 @@ def evaluate(source: str, /, *, out: object = None, **operands: object) -> Any:
 
 
 def _program(
-    source: str,
+    source: str | Program,
     formats: Mapping[str, str] | None,
     schedule: str | None,
     backend: str,
@@ -163,7 +162,8 @@ def _program(
         raise TealError(f"expected formats by tensor, such as {{'A': 'csr'}}, but found {describe(formats)}")
     pairs = tuple((_text(name, "name"), _text(format, "format")) for name, format in (formats or {}).items())
     schedule = None if schedule is None else _text(schedule, "schedule")
-    return dispatcher_for(_text(source, "source"), pairs, schedule, _text(backend, "backend"), extensions)
+    source = source if isinstance(source, Program) else _text(source, "source")
+    return dispatcher_for(source, pairs, schedule, _text(backend, "backend"), extensions)
 
 
 def _text(value: object, role: str) -> str:

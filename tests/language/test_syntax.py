@@ -4,7 +4,8 @@ from teal_xdsl.core.dtypes import DType
 from teal_xdsl.core.formats import parse_format
 from teal_xdsl.core.interface import Declaration
 from teal_xdsl.errors import Location, TealError
-from teal_xdsl.language import check, check_module, dump_syntax, syntax
+from teal_xdsl.language import check, dump_syntax, syntax
+from teal_xdsl.language.checker import check_module
 from teal_xdsl.language.diagnostics import Source
 from tests.language.helpers import body, show
 

@@ -1,9 +1,9 @@
-"""`einsum`: NumPy's notation, written out as a program.
+"""`einsum`: NumPy's notation, as a program.
 
 einsum("ij,j", A, x)   becomes   result(i) = sum(j, operand0(i,j) * operand1(j))
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -12,10 +12,12 @@ from numpy.typing import DTypeLike
 
 from teal_xdsl.core.dtypes import DType
 from teal_xdsl.core.formats import parse_format
+from teal_xdsl.driver.programs import Tree
 from teal_xdsl.errors import TealError
-from teal_xdsl.frontends.einsum.subscripts import broadcast_extents, from_sublists, parse_subscripts
+from teal_xdsl.frontends.einsum.subscripts import Indices, broadcast_extents, from_sublists, parse_subscripts
+from teal_xdsl.runtime.execution.dispatch import dispatcher_for
 from teal_xdsl.runtime.interop.scipy_matrices import is_scipy
-from teal_xdsl.runtime.kernel import Kernel, compile
+from teal_xdsl.runtime.kernel import Kernel
 from teal_xdsl.runtime.tensor import Tensor, storage_of
 from teal_xdsl.runtime.tensors.numbers import NATIVE_DTYPES, as_dtype, as_shape, describe, is_lower_kind
 
@@ -152,17 +154,28 @@ def _kernel(
     if out and out[0] != shape:
         raise TealError(f"the result has shape {shape}, but out has shape {out[0]}")
 
-    factors: list[str] = []
-    for n, indices in enumerate(inputs):
-        axes = zip(indices, shapes[n], strict=True)
-        access = spell_access(f"operand{n}", [index if extents[index] == own else "0" for index, own in axes])
-        factors.append(access if operands[n][1] == dtype.numpy else f"{dtype}({access})")
-    times, total = (" and ", "any") if dtype is DType.BOOL else (" * ", "sum")
-    body = times.join(factors)
-    if summed := [index for index in extents if index not in output]:
-        body = f"{total}({', '.join(summed)}, {body})"
-    formats = {"result": format} if format and shape else None
-    return compile(f"{spell_access('result', output)} = {body}", formats=formats)
+    formats = (("result", format),) if format and shape else ()
+    return Kernel(dispatcher_for(_contraction(operands, inputs, output, extents, dtype), formats))
+
+
+def _contraction(
+    operands: Sequence[_Layout],
+    inputs: Sequence[Indices],
+    output: Indices,
+    extents: Mapping[str, int],
+    dtype: DType,
+) -> Tree:
+    from teal_xdsl.language import building as build
+
+    factors: list[build.Expression] = []
+    for n, (shape, own_dtype) in enumerate(operands):
+        axes = zip(inputs[n], shape, strict=True)
+        access = build.access(f"operand{n}", *(index if extents[index] == own else 0 for index, own in axes))
+        factors.append(access if own_dtype == dtype.numpy else build.cast(access, dtype))
+    times, total = ("and", "any") if dtype is DType.BOOL else ("mul", "sum")
+    summed = [index for index in extents if index not in output]
+    body = build.reduce(total, summed, build.chain(times, factors))
+    return Tree(build.assign(build.access("result", *output), body))
 
 
 def _computing_dtype(operands: Sequence[np.dtype[Any]], out: DType | None, stated: DType | None) -> DType:
@@ -173,7 +186,3 @@ def _computing_dtype(operands: Sequence[np.dtype[Any]], out: DType | None, state
     if out and not np.can_cast(dtype.numpy, out.numpy, "same_kind"):
         raise TealError(f"out has dtype {out.numpy}, which cannot hold a result of {dtype.numpy}")
     return out if out and not stated and np.can_cast(dtype.numpy, out.numpy) else dtype
-
-
-def spell_access(name: str, subscripts: Sequence[str]) -> str:
-    return f"{name}({','.join(subscripts)})" if subscripts else name

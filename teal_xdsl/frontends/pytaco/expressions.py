@@ -1,4 +1,4 @@
-"""Index expressions: trees whose nodes know how they are spelled in TEAL."""
+"""Index expressions: the trees that PyTACO's operators and functions build."""
 
 import functools
 import itertools
@@ -21,25 +21,9 @@ __all__ = ["access", "get_index_vars", "index_expression", "index_var"]
 
 _LITERAL_TYPES = {bool: dtypes.bool, int: dtypes.int64, float: dtypes.float64, complex: dtypes.complex128}
 _INFIX = {
-    "add": "+", "sub": "-", "mul": "*", "pow": "**",
+    "add": "+", "sub": "-", "mul": "*", "div": "/", "floordiv": "//", "pow": "**",
     "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!=",
 }  # fmt: skip
-_SPELLINGS = {name: f"({{0}} {symbol} {{1}})" for name, symbol in _INFIX.items()} | {
-    # Casting the denominator makes the quotient f64, and leaves the numerator open to implicit sums.
-    "div": "({0} / f64({1}))",
-    "floordiv": "i64({0} / f64({1}))",
-    "neg": "(-{0})",
-    "square": "({0} ** 2)",
-    "cube": "({0} ** 3)",
-    "cube_root": "cbrt({0})",
-    "logical_not": "(not {0})",
-    "remainder": "fmod({0}, {1})",
-    "atan2": "atan2({0}, {1})",
-    "max": "maximum({0}, {1})",
-    "min": "minimum({0}, {1})",
-    "heaviside": "where({0} == 0, {1}, maximum(sign({0}), 0))",
-}
-"""Any other operation has one operand, and the same name in TEAL."""
 PREDICATES = ("lt", "le", "gt", "ge", "eq", "ne", "logical_not")
 
 
@@ -60,7 +44,7 @@ class index_expression(Operators):
     free: frozenset["index_var"] = frozenset()
     """The index variables that no explicit sum binds."""
     size = 1
-    """The number of nodes in its spelling."""
+    """The number of nodes in its translation."""
     constant: Scalar | None = None
 
     def __init__(self, number: Any) -> None:
@@ -156,27 +140,34 @@ class Operation(index_expression):
     def __init__(
         self,
         name: str,
-        spelling: str,
         operands: Sequence[index_expression],
         datatype: dtype,
         bound: index_var | None = None,
     ) -> None:
-        self.name, self.spelling, self.bound = name, spelling, bound
+        self.name, self.bound = name, bound
         self.operands, self.datatype = tuple(operands), datatype
         self.free = frozenset[index_var]().union(*(each.free for each in operands)).difference([bound])
+        translated = [operands[0], *operands] if name == "heaviside" else operands
         # Saturates, since sharing lets a short script describe an astronomical tree.
-        self.size = min(
-            1 + sum(spelling.count(f"{{{n}}}") * each.size for n, each in enumerate(operands)), 2**30
-        )
+        self.size = min(1 + sum(each.size for each in translated), 2**30)
 
     def with_operands(self, operands: Sequence[index_expression]) -> "Operation":
-        return Operation(self.name, self.spelling, operands, self.datatype, self.bound)
+        return Operation(self.name, operands, self.datatype, self.bound)
 
     def __bool__(self) -> bool:
         return self.truth
 
     def __repr__(self) -> str:
-        return self.spelling.format(*self.operands, bound=self.bound) if self.size < 100 else "(...)"
+        if self.size >= 100:
+            return "(...)"
+        parts = list(map(repr, self.operands))
+        if self.name in _INFIX:
+            return f"({parts[0]} {_INFIX[self.name]} {parts[1]})"
+        if self.name == "neg":
+            return f"(-{parts[0]})"
+        if self.bound is not None:
+            parts.insert(0, repr(self.bound))
+        return f"{to_teal(self.datatype) if self.name == 'cast' else self.name}({', '.join(parts)})"
 
 
 def as_expression(value: object) -> index_expression:
@@ -188,17 +179,13 @@ def operate(name: str, *values: object) -> Operation:
     if any(each.datatype == dtypes.uint64 for each in operands):  # TEAL would meet an i64 in f64
         operands = [_unsigned(each) for each in operands]
     datatype = functools.reduce(max_type, (each.datatype for each in operands))
-    spelling = _SPELLINGS.get(name, f"{name}({{0}})")
     if name in PREDICATES:
         datatype = dtypes.bool
     elif name == "floordiv":
         datatype = dtypes.int64
     elif name == "div":
-        spelling = "({0} / c128({1}))" if datatype.is_complex() else spelling
         datatype = max_type(datatype, dtypes.float64)
-    elif name == "pow" and datatype.kind in "biu" and (operands[1].constant or 0).real < 0:
-        spelling = "(f64({0}) ** {1})"
-    return Operation(name, spelling, operands, datatype)
+    return Operation(name, operands, datatype)
 
 
 def _unsigned(operand: index_expression) -> index_expression:
@@ -214,11 +201,11 @@ def constant(number: object, datatype: dtype) -> index_expression:
 
 
 def cast_to(value: object, datatype: dtype) -> Operation:
-    return Operation("cast", f"{to_teal(datatype)}({{0}})", [as_expression(value)], datatype)
+    return Operation("cast", [as_expression(value)], datatype)
 
 
 def sum_over(variable: object, value: object) -> Operation:
     if not isinstance(variable, index_var):
         raise UsageError(f"expected an index variable to sum over, but found {type(variable).__name__}")
     body = as_expression(value)
-    return Operation("sum", "sum({bound}, {0})", [body], body.datatype, variable)
+    return Operation("sum", [body], body.datatype, variable)

@@ -1,23 +1,25 @@
 """An assignment of an index expression, as TEAL programs.
 
-    y[i] = A[i, j] * x[j]   becomes   R: f32; R(i0) = (T0(i0,i1) * T1(i1))
+    y[i] = A[i, j] * x[j]   becomes   R: f32; R(i0) = T0(i0,i1) * T1(i1)
 
 Names follow the order of use, so that equal formulas share their machine code. A large expression is cut
 into several programs: each compiles quickly, and the pieces of one that a loop built are all alike.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from teal_xdsl.core.dtypes import DType, Scalar
+from teal_xdsl.core.dtypes import DType
 from teal_xdsl.core.formats import Format
-from teal_xdsl.frontends.einsum.function import spell_access
+from teal_xdsl.driver.programs import Tree
 from teal_xdsl.frontends.pytaco.dtypes import to_teal
 from teal_xdsl.frontends.pytaco.errors import UsageError, as_usage_errors
 from teal_xdsl.frontends.pytaco.expressions import Operation, Readable, access, index_expression, index_var
+from teal_xdsl.frontends.pytaco.operations import promoted, translate
 from teal_xdsl.frontends.pytaco.settings import own_thread_count
+from teal_xdsl.language import building as build
+from teal_xdsl.language.syntax import Expression
 from teal_xdsl.runtime.execution.dispatch import dispatcher_for
 from teal_xdsl.runtime.tensors.storage import Storage, dense_storage
 
@@ -46,12 +48,12 @@ class Program:
         self._indices: dict[index_var, str] = {}
         self._accessed: set[index_var] = set()
         self._result: Storage | None = None
-        statement = f"{spell_access('R', list(map(self._index, indices)))} = {self._spell(body)}"
-        # Extents stay out of the text where they can, since other text means compiling again.
-        shape = "" if self._accessed.issuperset(indices) else str(list(self.extents))
-        source = f"R: {dtype or ''}{shape}; {statement}" if dtype or shape else statement
+        statement = build.assign(build.access("R", *map(self._index, indices)), self._translate(body))
+        # Extents stay out of the program where they can, since another program means compiling again.
+        shape = None if self._accessed.issuperset(indices) else self.extents
+        program = Tree(build.declare("R", dtype=dtype, extents=shape), statement)
         formats = (("R", format.spelling),) if format and indices else ()
-        self._dispatcher = dispatcher_for(source, formats, None, "auto")
+        self._dispatcher = dispatcher_for(program, formats)
         self._names.clear()
 
     def compile(self) -> None:
@@ -68,27 +70,28 @@ class Program:
             self._operands = []
         return self._result
 
-    def _spell(self, node: index_expression, in_arithmetic: bool = False) -> str:
+    def _translate(self, node: index_expression, in_arithmetic: bool = False) -> Expression:
         if isinstance(node, index_var):
-            return self._index(node)
+            return build.index_value(self._index(node))
         if isinstance(node, Operation):
-            operands = [self._spell(each, node.name in _ARITHMETIC) for each in node.operands]
-            text = node.spelling.format(*operands, bound=node.bound and self._index(node.bound))
-            return _promoted(text, to_teal(node.datatype)) if node.name == "cast" else text
+            operands = [self._translate(each, node.name in _ARITHMETIC) for each in node.operands]
+            if node.bound is not None:
+                return build.reduce("sum", [self._index(node.bound)], operands[0])
+            return translate(node, operands)
         dtype = to_teal(node.datatype)
         if isinstance(node, access):
-            return _promoted(self._access(node), dtype)
+            return promoted(self._access(node), dtype)
         value = dtype.cast(node.constant or 0)
         if in_arithmetic and value:  # so that a coefficient can change without compiling again
-            return self._operand(dense_storage(np.array(value, dtype.numpy)))
-        return f"{dtype}({_spell_number(value)})"
+            return build.access(self._operand(dense_storage(np.array(value, dtype.numpy))))
+        return build.cast(build.constant(value), dtype)
 
-    def _access(self, node: access) -> str:
+    def _access(self, node: access) -> Expression:
         tensor = node.tensor
         if tensor not in self._names:
             self._names[tensor] = self._operand(tensor if isinstance(tensor, Program) else tensor.storage())
         self._accessed.update(node.indices)
-        return spell_access(self._names[tensor], list(map(self._index, node.indices)))
+        return build.access(self._names[tensor], *map(self._index, node.indices))
 
     def _operand(self, value: "Storage | Program") -> str:
         self._operands.append(value)
@@ -96,19 +99,6 @@ class Program:
 
     def _index(self, variable: index_var) -> str:
         return self._indices.setdefault(variable, f"i{len(self._indices)}")
-
-
-def _promoted(text: str, dtype: DType) -> str:
-    """TACO generates C, which computes with narrow integers as `int`."""
-    return f"i32({text})" if dtype.is_integer and dtype.bits < 32 else text
-
-
-def _spell_number(value: Scalar) -> str:
-    if not isinstance(value, complex):
-        return repr(value).lower()
-    if not math.isfinite(value.imag):
-        raise UsageError(f"the constant {value} is not finite; put it in a scalar tensor")
-    return f"{value.real!r} + {value.imag!r}j"
 
 
 class Assignment:

@@ -29,7 +29,7 @@ from teal_xdsl.passes.llvm.to_llvm.c_interface import C_PREFIX
 
 
 def _checked(request: Request) -> checker.Resolution:
-    with (source := Source(request.source, request.filename)).reporting():
+    with (source := Source(request.text, request.filename)).reporting():
         return checker.check(parser.parse(source))
 
 

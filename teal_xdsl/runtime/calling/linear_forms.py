@@ -10,9 +10,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from teal_xdsl.core.terms import Access, Apply, Index, Literal, Program, Reduce, Term
+from teal_xdsl.driver.programs import Tree
+from teal_xdsl.language import building as build
+from teal_xdsl.language.syntax import Expression
 from teal_xdsl.runtime.tensors.numbers import is_lower_kind
 
-VECTOR = "x"
+VECTOR, RESULT = "x", "y"
 _MAX_PRODUCTS = 16
 _ROW = 0
 
@@ -56,25 +59,27 @@ class LinearForm:
             products.append((reads[0].indices[0], tuple(each for each in product if each is not reads[0])))
         return LinearForm(tuple(products))
 
-    def program(self, *, is_adjoint: bool, has_columns: bool) -> tuple[str, dict[str, str | Literal]] | None:
-        """Its source, and what each operand but `VECTOR` stands for. None if nothing tells its extent."""
+    def program(self, *, is_adjoint: bool, has_columns: bool) -> tuple[Tree, dict[str, str | Literal]] | None:
+        """With what each operand but `VECTOR` stands for. None if nothing tells the result's extent."""
         names: dict[str | Literal, str] = {}
-        terms: list[str] = []
-        column, is_sized = ",c" * has_columns, False
+        terms: list[Expression] = []
+        column, is_sized = ["c"] if has_columns else [], False
         for number, (read, factors) in enumerate(self.products):
             written, read = (read, _ROW) if is_adjoint else (_ROW, read)
             # Each product has summed indices of its own, so that its implicit sums cover it alone.
             used = [read, *(index for factor in factors for index in factor.indices)]
             indices = {index: "i" if index == written else f"j{number}_{index}" for index in used}
             is_sized |= written in used
-            parts = [f"{VECTOR}({indices[read]}{column})"]
+            parts: list[Expression] = [build.access(VECTOR, indices[read], *column)]
             for factor in factors:
-                text = names.setdefault(factor.source, f"a{len(names)}")
-                text += f"({','.join(indices[index] for index in factor.indices)})" if factor.indices else ""
-                parts.append(f"conj({text})" if is_adjoint and factor.is_complex else text)
-            terms.append(" * ".join(parts))
-        source = f"y: dense; y(i{column}) = {' + '.join(terms)}"
-        return (source, {name: origin for origin, name in names.items()}) if is_sized else None
+                name = names.setdefault(factor.source, f"a{len(names)}")
+                access = build.access(name, *(indices[index] for index in factor.indices))
+                parts.append(build.apply("conj", access) if is_adjoint and factor.is_complex else access)
+            terms.append(build.chain("mul", parts))
+        if not is_sized:
+            return None
+        statement = build.assign(build.access(RESULT, "i", *column), build.chain("add", terms))
+        return Tree(statement), {name: origin for origin, name in names.items()}
 
 
 def _expand(term: Term, numbers: Mapping[Index, int], fresh: Iterator[int]) -> list[Product]:

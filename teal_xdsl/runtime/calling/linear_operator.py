@@ -10,7 +10,7 @@ from teal_xdsl.core.extents import Axis, axes_in, evaluate
 from teal_xdsl.core.terms import Literal
 from teal_xdsl.driver.compiler import Compilation, compiling
 from teal_xdsl.errors import TealError
-from teal_xdsl.runtime.calling.linear_forms import VECTOR, LinearForm
+from teal_xdsl.runtime.calling.linear_forms import RESULT, VECTOR, LinearForm
 from teal_xdsl.runtime.calling.operands import bind_operands
 from teal_xdsl.runtime.execution.dispatch import Dispatcher, dispatcher_for
 from teal_xdsl.runtime.tensor import Tensor
@@ -65,9 +65,9 @@ def linear_operator(
             own = _free_operand(other, operands, role)
             products[role] = _Product(run, other, _fix(other, {**operands, **fixed}, own)[0], own, dtype)
         elif form and (derived := form.program(is_adjoint=role[0] == "r", has_columns=role.endswith("mat"))):
-            source, origins = derived
+            tree, origins = derived
             values = {name: _value(origin, fixed) for name, origin in origins.items()}
-            other = dispatcher_for(source, (), None, program.request.backend, None)
+            other = dispatcher_for(tree, ((RESULT, "dense"),), None, program.request.backend)
             products[role] = _Product(run, other, values, VECTOR, dtype)
     if "rmatvec" in given:
         products.pop("rmatmat", None)

@@ -6,8 +6,8 @@ import numpy as np
 
 from teal_xdsl.core.dtypes import DType, Scalar
 from teal_xdsl.core.formats import Format
+from teal_xdsl.driver.programs import Tree
 from teal_xdsl.runtime.execution.dispatch import dispatcher_for
-from teal_xdsl.runtime.tensors.entries import pack
 from teal_xdsl.runtime.tensors.memory import Array, require_dense
 from teal_xdsl.runtime.tensors.numbers import as_number, is_lower_kind
 from teal_xdsl.runtime.tensors.storage import Storage, dense_storage, dense_type
@@ -23,7 +23,7 @@ def convert(storage: Storage, dtype: DType | None, format: Format | None, fill: 
         storage = _dense_with_dtype(storage, dtype)
         if format.is_dense:
             return _transposed(storage, format)
-        return _compressed(storage, format, as_number(0 if fill is None else fill, dtype, "fill"))
+        return _copied(storage, format, as_number(0 if fill is None else fill, dtype, "fill"))
     storage = _relabelled(
         storage, dtype, as_number(storage.type.fill if fill is None else fill, dtype, "fill")
     )
@@ -36,9 +36,7 @@ def _cast(values: Array, dtype: DType) -> Array:
     require_dense(values.shape, dtype.numpy)
     if is_lower_kind(dtype, DType.from_numpy(values.dtype)):
         # NumPy leaves the cast of NaN and of large floats to the processor; the language defines it.
-        (cast,) = dispatcher_for(f"b(i) = {dtype}(a(i))", (), None, "auto").run(
-            [dense_storage(values.ravel())]
-        )
+        cast = _assigned(dense_storage(values.ravel()), Format.dense(1), dtype=dtype)
         assert not isinstance(cast, Storage)
         return cast.reshape(values.shape)
     with np.errstate(all="ignore"):
@@ -75,21 +73,20 @@ def _equals(values: Array, number: Scalar) -> Array:
     return values == number if number == number else np.isnan(values)
 
 
-def _compressed(storage: Storage, format: Format, fill: Scalar) -> Storage:
-    if not fill.imag:
-        return _copied(
-            storage, format, f"B: fill {str(fill.real if isinstance(fill, complex) else fill).lower()}"
-        )
-    # The language has no way to write this fill.
-    array = storage.dense_view()
-    coordinates = np.nonzero(~_equals(array, fill))
-    return pack(coordinates, array[coordinates], storage.shape, format, fill)
+def _assigned(
+    storage: Storage, format: Format, *, dtype: DType | None = None, fill: Scalar | None = None
+) -> Array | Storage:
+    """The result of `B(i,j) = A(i,j)`, where B is declared so."""
+    from teal_xdsl.language import building as build
+
+    indices = [f"i{n}" for n in range(len(storage.shape))]
+    copy = build.assign(build.access("B", *indices), build.access("A", *indices))
+    program = Tree(build.declare("B", dtype=dtype, fill=fill), copy)
+    return dispatcher_for(program, (("B", str(format)),)).run([storage])[0]
 
 
-def _copied(storage: Storage, format: Format, declaration: str = "") -> Storage:
-    indices = ",".join(f"i{n}" for n in range(len(storage.shape)))
-    source = f"{declaration}\nB({indices}) = A({indices})"
-    (result,) = dispatcher_for(source, (("B", str(format)),), None, "auto").run([storage])
+def _copied(storage: Storage, format: Format, fill: Scalar | None = None) -> Storage:
+    result = _assigned(storage, format, fill=fill)
     if isinstance(result, Storage):
         return result
     values = result.transpose(format.dimensions)

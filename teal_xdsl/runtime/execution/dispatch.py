@@ -19,6 +19,7 @@ from teal_xdsl.core.signature import Signature
 from teal_xdsl.core.statistics import Statistics
 from teal_xdsl.driver.compiler import Compilation, check, compiling
 from teal_xdsl.driver.extensions import Extensions
+from teal_xdsl.driver.programs import CheckedProgram, Program
 from teal_xdsl.driver.request import Request
 from teal_xdsl.errors import TealError
 from teal_xdsl.runtime.execution.routine import IndicesTooNarrowError, Result, Routine
@@ -27,7 +28,6 @@ from teal_xdsl.runtime.tensors.statistics import typical_statistics
 from teal_xdsl.runtime.tensors.storage import Storage, index_bits
 
 if TYPE_CHECKING:
-    from teal_xdsl.language import CheckedProgram
     from teal_xdsl.runtime.execution.narrowing import Narrowing
 
 Outputs = Sequence[Array | None]
@@ -54,7 +54,7 @@ class Typing:
         accesses = [access for statement in program.statements for access in statement.body.accesses]
         return Typing(
             compilation.signature,
-            tuple(condition.requirement for condition in compilation.specialization.conditions),
+            tuple(compilation.specialization.requirements),
             find_narrowings(program, compilation.request.weak),
             sum(access.variable.type.is_sparse for access in accesses) > 1,
         )
@@ -68,7 +68,7 @@ class Variant:
         self.request = request
         self._compilation: Compilation | None = None
         with compiling():
-            typing = cached(("typing", request), lambda: Typing.of(self.compilation))
+            typing = cached(("typing", request.key), lambda: Typing.of(self.compilation))
         self.signature, self._requirements = typing.signature, typing.requirements
         self.narrowings, self.needs_skew = typing.narrowings, typing.needs_skew
         self._routines: dict[tuple[Statistics, ...], Routine] = {}
@@ -124,7 +124,7 @@ class Variant:
     def _object_code(self, statistics: Sequence[Statistics]) -> bytes:
         if self.request.backend == "mlir":  # The upstream tools are no part of the cache's fingerprint.
             return self.planned_for(statistics).object_code()
-        key = ("kernel", self._request_with(statistics))
+        key = ("kernel", self._request_with(statistics).key)
         return cached(key, lambda: self.planned_for(statistics).cached_object_code())
 
 
@@ -175,13 +175,13 @@ class Dispatcher:
         self.request = request
         self._checked: CheckedProgram | None = None
         with compiling():
-            self.interface = cached(("interface", request), lambda: self.checked.interface)
+            self.interface = cached(("interface", request.key), lambda: self.checked.interface)
         self._variants: dict[Hashable, Variant] = {}
         self._calls: dict[Hashable, Call] = {}
         self.shortcuts: dict[Hashable, Shortcut] = {}
 
     @property
-    def checked(self) -> "CheckedProgram":
+    def checked(self) -> CheckedProgram:
         self._checked = self._checked or check(self.request)
         return self._checked
 
@@ -239,10 +239,10 @@ class Dispatcher:
 
 @lru_cache(maxsize=256)
 def dispatcher_for(
-    source: str,
-    formats: tuple[tuple[str, str], ...],
-    schedule: str | None,
-    backend: str,
+    source: str | Program,
+    formats: tuple[tuple[str, str], ...] = (),
+    schedule: str | None = None,
+    backend: str = "auto",
     extensions: Extensions | None = None,
 ) -> Dispatcher:
     """Kernels for the same program share their code."""
