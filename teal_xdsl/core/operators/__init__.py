@@ -1,6 +1,15 @@
 """The operator table. To add an operator, add it to the `OPERATORS` of the file that it belongs in."""
 
-from teal_xdsl.core.operators import arithmetic, casts, comparisons, elementary, logic, parts
+from teal_xdsl.core.operators import (
+    arithmetic,
+    bits,
+    casts,
+    comparisons,
+    elementary,
+    logic,
+    parts,
+    remainders,
+)
 from teal_xdsl.core.operators.definition import Operator, Promotion
 
 __all__ = ["OPERATORS", "REDUCTIONS", "Operator", "Promotion", "register"]
@@ -16,6 +25,6 @@ def register(operator: Operator) -> None:
         REDUCTIONS[operator.reduction] = operator
 
 
-for _family in (arithmetic, comparisons, logic, casts, parts, elementary):
+for _family in (arithmetic, remainders, comparisons, logic, bits, casts, parts, elementary):
     for _operator in _family.OPERATORS:
         register(_operator)

@@ -115,28 +115,6 @@ DIV = Operator(
 )
 
 
-def safe_divisor(divisor: Register) -> Register:
-    """Dividing by 0, or the least integer by -1, would trap. Their remainder is 0, as that by 1 is."""
-    traps = (divisor + 1).compare("ule", 1) if divisor.dtype.kind == "i" else divisor.equals(0)
-    return traps.choose(divisor.constant(1), divisor)
-
-
-FMOD = Operator(
-    name="fmod",
-    arity=2,
-    evaluate=np.fmod,
-    lowerings={
-        "i": lambda a, b: a.instruction("arith.remsi", safe_divisor(b)),
-        "u": lambda a, b: a.instruction("arith.remui", safe_divisor(b)),
-        "f": Instruction("arith.remf"),
-    },
-    derivative=lambda a, b, result: (1, ((result - a) / b).apply("round")),
-    cost=10,
-    is_reserved=True,
-    promotion=Promotion.SMALL_COUNTING,
-)
-
-
 def _power(base: Any, exponent: Any) -> Any:
     """NumPy refuses negative powers of integers, which are 0 here unless the base is 1 or -1."""
     if base.dtype.kind not in "iu":
@@ -189,4 +167,4 @@ POW = Operator(
     on_integer_constants=pow,
 )
 
-OPERATORS = (ADD, NEG, MUL, DIV, FMOD, POW)
+OPERATORS = (ADD, NEG, MUL, DIV, POW)

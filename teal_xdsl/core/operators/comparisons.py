@@ -99,19 +99,37 @@ def _extremum(
     )
 
 
-def _is_either_half_nan(number: Register) -> Register:
+def _of_either_half(name: str, number: Register) -> Register:
     real, imaginary = number.halves()
-    return real.apply("isnan") | imaginary.apply("isnan")
+    return real.apply(name) | imaginary.apply(name)
 
 
 ISNAN = Operator(
     name="isnan",
     evaluate=np.isnan,
-    lowerings={"f": lambda a: a.compare("uno", a), "cd": _is_either_half_nan},
+    lowerings={"f": lambda a: a.compare("uno", a), "cd": partial(_of_either_half, "isnan")},
     is_reserved=True,
     promotion=Promotion.COMMON,
     gives=truth,
     constant_on={"biu": False},
+)
+
+ISINF = Operator(
+    name="isinf",
+    evaluate=np.isinf,
+    lowerings={"f": lambda a: abs(a).equals(math.inf), "c": partial(_of_either_half, "isinf")},
+    promotion=Promotion.COMMON,
+    gives=truth,
+    constant_on={"biu": False},
+)
+
+ISFINITE = Operator(
+    name="isfinite",
+    evaluate=np.isfinite,
+    lowerings={"f": lambda a: abs(a) < math.inf, "c": lambda a: ~(a.apply("isnan") | a.apply("isinf"))},
+    promotion=Promotion.COMMON,
+    gives=truth,
+    constant_on={"biu": True},
 )
 
 OPERATORS = (
@@ -124,4 +142,6 @@ OPERATORS = (
     _extremum("minimum", "lt", math.inf, np.minimum, min, on_bools="and"),
     _extremum("maximum", "gt", -math.inf, np.maximum, max, on_bools="or"),
     ISNAN,
+    ISINF,
+    ISFINITE,
 )

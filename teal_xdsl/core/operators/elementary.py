@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,26 @@ def _complex_logarithm(base: float, number: Register) -> Register:
     return (real / math.log(base)).join(imaginary / math.log(base), number.dtype)
 
 
+def _complex_exp2(number: Register) -> Register:
+    real, imaginary = number.halves()
+    size, angle = real.apply("exp2"), imaginary * math.log(2)
+    return (size * angle.apply("cos")).join(size * angle.apply("sin"), number.dtype)
+
+
+def _complex_expm1(number: Register) -> Register:
+    x, y = number.halves()
+    sine = (y * 0.5).apply("sin")
+    real = x.apply("expm1") * y.apply("cos") - sine * sine * 2
+    return real.join(x.apply("exp") * y.apply("sin"), number.dtype)
+
+
+def _complex_log1p(number: Register) -> Register:
+    x, y = number.halves()
+    near_zero = (x * (x + 2) + y * y).apply("log1p") * 0.5
+    real = (abs(x) + abs(y) < 0.5).choose(near_zero, (x + 1).apply("hypot", y).apply("log"))
+    return real.join(y.apply("atan2", x + 1), number.dtype)
+
+
 def _function(
     name: str,
     slope: Callable[[Number, Number], Number],
@@ -30,6 +51,8 @@ def _function(
     on_complex: Lowering | None = None,
     is_real_only: bool = False,
     cost: float = _LIBM_COST,
+    is_reserved: bool = True,
+    evaluate: Callable[[Any], Any] | None = None,
 ) -> Operator:
     """A function that NumPy, the `math` dialect and libm all call `name`. `slope` takes x and f(x)."""
     lowerings: dict[str, Lowering] = {"f": Instruction(f"math.{name}")}
@@ -37,11 +60,11 @@ def _function(
         lowerings["c"] = on_complex or partial(_complex_libm, name)
     return Operator(
         name=name,
-        evaluate=getattr(np, name),
+        evaluate=evaluate or getattr(np, name),
         lowerings=lowerings,
         derivative=lambda x, y: (slope(x, y),),
         cost=cost,
-        is_reserved=True,
+        is_reserved=is_reserved,
     )
 
 
@@ -65,6 +88,22 @@ OPERATORS = (
     _function("exp", lambda x, y: y),
     _function("log", lambda x, y: 1 / x),
     _function("log10", lambda x, y: 1 / (x * math.log(10)), on_complex=partial(_complex_logarithm, 10)),
+    _function("exp2", lambda x, y: y * math.log(2), on_complex=_complex_exp2, is_reserved=False),
+    _function("expm1", lambda x, y: x.apply("exp"), on_complex=_complex_expm1, is_reserved=False),
+    _function("log1p", lambda x, y: 1 / (x + 1), on_complex=_complex_log1p, is_reserved=False),
+    _function(
+        "log2",
+        lambda x, y: 1 / (x * math.log(2)),
+        on_complex=partial(_complex_logarithm, 2),
+        is_reserved=False,
+    ),
+    _function(
+        "erf",
+        lambda x, y: (-(x * x)).apply("exp") * (2 / math.sqrt(math.pi)),
+        is_real_only=True,
+        is_reserved=False,
+        evaluate=math.erf,
+    ),
     _function("sin", lambda x, y: x.apply("cos")),
     _function("cos", lambda x, y: -x.apply("sin")),
     _function("tan", lambda x, y: y * y + 1),

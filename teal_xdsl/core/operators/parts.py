@@ -1,14 +1,41 @@
 """The operators that take a number apart: its size and sign, its whole part, and its complex halves."""
 
+import math
+
 import numpy as np
 
-from teal_xdsl.core.operators.definition import Instruction, Lowering, Operator, Promotion, real_dtype
-from teal_xdsl.core.operators.numbers import Register
+from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.operators.definition import Instruction, Lowering, Operator, Promotion, real_dtype, truth
+from teal_xdsl.core.operators.numbers import Number, Register
+
+
+def _hypot(a: Register, b: Register) -> Register:
+    """Scaled by a power of two, so that no square overflows or underflows."""
+    limit, factor = (2.0**60, 2.0**90) if a.dtype is DType.F32 else (2.0**500, 2.0**600)
+    a, b = abs(a), abs(b)
+    is_large, is_small = a + b > limit, a + b < 1 / limit
+
+    def scaled(number: Register, if_small: float) -> Register:
+        if_not_large = is_small.choose(number.constant(if_small), 1)
+        return number * is_large.choose(number.constant(1 / if_small), if_not_large)
+
+    x, y = scaled(a, factor), scaled(b, factor)
+    length = scaled((x * x + y * y).apply("sqrt"), 1 / factor)
+    return (a.equals(math.inf) | b.equals(math.inf)).choose(a.constant(math.inf), length)
+
+
+def _hypot_derivative(a: Number, b: Number, length: Number) -> tuple[Number, Number]:
+    divisor = length.equals(0).choose(length.constant(1), length)
+    return a / divisor, b / divisor
+
+
+HYPOT = Operator(
+    name="hypot", arity=2, evaluate=np.hypot, lowerings={"f": _hypot}, derivative=_hypot_derivative, cost=3
+)
 
 
 def _length(number: Register) -> Register:
-    real, imaginary = number.halves()
-    return real.call("hypot", imaginary)[0]
+    return _hypot(*number.halves())
 
 
 ABS = Operator(
@@ -44,17 +71,35 @@ SIGN = Operator(
 )
 
 
+COPYSIGN = Operator(
+    name="copysign",
+    arity=2,
+    evaluate=np.copysign,
+    lowerings={"f": Instruction("math.copysign")},
+    derivative=lambda a, b, result: (a.apply("sign") * result.apply("sign"), 0),
+)
+
+SIGNBIT = Operator(
+    name="signbit",
+    evaluate=np.signbit,
+    lowerings={"i": lambda a: a < 0, "f": lambda a: a.constant(1).apply("copysign", a) < 0},
+    promotion=Promotion.COMMON,
+    gives=truth,
+    constant_on={"bu": False},
+)
+
+
 def _round_halves(number: Register) -> Register:
     real, imaginary = number.halves()
     return real.apply("round").join(imaginary.apply("round"), number.dtype)
 
 
-def _rounding(name: str, lowerings: dict[str, Lowering]) -> Operator:
+def _rounding(name: str, lowerings: dict[str, Lowering], is_reserved: bool = True) -> Operator:
     return Operator(
         name=name,
         evaluate=getattr(np, name),
         lowerings=lowerings,
-        is_reserved=True,
+        is_reserved=is_reserved,
         promotion=Promotion.COMMON,
         unchanged_on="biu",
     )
@@ -96,7 +141,11 @@ IMAG = Operator(
 
 OPERATORS = (
     ABS,
+    HYPOT,
     SIGN,
+    COPYSIGN,
+    SIGNBIT,
+    _rounding("trunc", {"f": Instruction("math.trunc")}, is_reserved=False),
     _rounding("floor", {"f": Instruction("math.floor")}),
     _rounding("ceil", {"f": Instruction("math.ceil")}),
     _rounding("round", {"f": Instruction("math.roundeven"), "c": _round_halves}),

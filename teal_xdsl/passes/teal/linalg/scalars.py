@@ -29,9 +29,9 @@ _CMPI = "eq ne slt sle sgt sge ult ule ugt uge"
 _CMPF = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true"
 
 
-def _operator_of(op: Operation) -> Operator | None:
+def _operator_of(op: Operation, dtype: DType) -> Operator | None:
     for operator in OPERATORS.values():
-        if any(each == Instruction(op.name) and kinds != "u" for kinds, each in operator.lowerings.items()):
+        if dtype.among(operator.lowerings) == Instruction(op.name):
             return operator
     return OPERATORS.get(_OTHER_OPS.get(op.name, ""))
 
@@ -66,8 +66,6 @@ def _composed(name: str, operands: Sequence[Term]) -> Term | None:
             return apply("add", apply("mul", a, b), c)
         case "math.rsqrt", [a]:
             return apply("div", Literal(1, a.dtype), apply("sqrt", a))
-        case "math.exp2", [a]:
-            return apply("pow", Literal(2, a.dtype), a)
         case _:
             return None
 
@@ -104,7 +102,7 @@ def meaning_of(op: Operation, operands: Sequence[Term]) -> Term:
         return cast(cast(operands[0], DType(f"u{dtype.bits}")), dtype)
     if name == "xori" and dtype is DType.BOOL:
         return apply("ne", *operands)
-    if (operator := _operator_of(op)) and operator.accepts(dtype):
+    if (operator := _operator_of(op, dtype)) and operator.accepts(dtype):
         return apply(operator.name, *operands)
     if op.name in _ON_UNSIGNED and dtype.is_integer:
         return cast(apply(_ON_UNSIGNED[op.name], *map(_unsigned, operands)), dtype)
