@@ -14,7 +14,7 @@ from teal_xdsl.core.terms import Index, Program, Statement, Subscript, Term, Var
 from teal_xdsl.dialects import arith, teal
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import dtype_of, tensor_type_of
-from teal_xdsl.ir.analysis import error_at, is_top_level, linear_form, location_of
+from teal_xdsl.ir.analysis import ancestors, error_at, is_top_level, linear_form, location_of
 from teal_xdsl.ir.builder import INDEX, constant_value
 
 FORMULAS: dict[type[Operation], str] = {
@@ -60,6 +60,7 @@ class _Reader:
         for name, argument in zip(names, arguments, strict=False):
             type = tensor_type_of(argument.type)
             self.variables[argument] = Variable(name, type, tuple(Axis(name, d) for d in range(type.order)))
+        self.names = set(names)
         self.given: dict[SSAValue, Axis] = dict(zip(arguments[len(names) :], given, strict=True))
 
     def program(self) -> Program:
@@ -82,8 +83,8 @@ class _Reader:
         return Program(operands, tuple(self.statements), tuple(results), tuple(requirements))
 
     def define(self, name: str, value: SSAValue, indices: tuple[Index, ...]) -> Variable:
-        taken = {each.name for each in (*self.variables.values(), *(s.target for s in self.statements))}
-        return Variable(fresh_name(name, taken), tensor_type_of(value.type), tuple(i.extent for i in indices))
+        self.names.add(name := fresh_name(name, self.names))
+        return Variable(name, tensor_type_of(value.type), tuple(i.extent for i in indices))
 
     def statement(self, op: teal.ComputeOp) -> Variable:
         indices = self.bind(op, ())
@@ -156,9 +157,8 @@ class _Reader:
                 operands = map(self.term, op.arguments)
                 return terms.apply(op.operator.data, *operands, dtype=dtype_of(value.type), location=location)
             case teal.ReduceOp():
-                outer = [
-                    index.name for counter, index in self.indices.items() if counter.owner.is_ancestor(op)
-                ]
+                scopes = [each for each in ancestors(op) if isinstance(each, teal.IndexedOp)]
+                outer = [self.indices[counter].name for each in scopes for counter in each.body.block.args]
                 bound = self.bind(op, outer)
                 return terms.Reduce(op.label.data, bound, self.term(op.yielded.value), location=location)
             case arith.IndexCastOp() if op.input.type == INDEX:

@@ -1,10 +1,9 @@
 """From text to the syntax tree. lark builds a parse tree, and `_Builder` reads that from the top down."""
 
 from functools import cache
-from importlib.resources import files
 from typing import Any, cast
 
-from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark import Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from teal_xdsl.core.dtypes import Scalar
 from teal_xdsl.core.formats import FORMAT_NAMES
@@ -12,6 +11,7 @@ from teal_xdsl.core.operators import OPERATORS, REDUCTIONS
 from teal_xdsl.errors import Location, suggestion
 from teal_xdsl.language import syntax, vocabulary
 from teal_xdsl.language.diagnostics import Mistake, Source, abridge, plural
+from teal_xdsl.language.parser_tables import load_parser
 from teal_xdsl.language.subscripts import to_subscript
 from teal_xdsl.language.tokens import TokenStream, unexpected_character
 from teal_xdsl.language.vocabulary import CONSTANTS, DTYPES, MAX_NESTING, RESERVED
@@ -28,8 +28,7 @@ _DTYPE_SPELLINGS = {dtype.numpy.name: dtype for dtype in DTYPES.values()} | {
 
 @cache
 def _lark() -> Any:
-    grammar = files("teal_xdsl.language").joinpath("grammar.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", lexer="basic", maybe_placeholders=True)
+    return load_parser("teal_xdsl.language")
 
 
 def parse(source: Source) -> syntax.Module:

@@ -8,9 +8,11 @@ from teal_xdsl.core.sketch import Sketch
 from teal_xdsl.core.steps import Phase
 from teal_xdsl.core.terms import Variable
 from teal_xdsl.planner.estimates import Estimates
+from teal_xdsl.planner.inlining import readers_by_variable
 from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.nests import Nest
 from teal_xdsl.planner.sketches import sketch_of
+from teal_xdsl.planner.widths import WIDEST, width
 
 _WORTH_SHRINKING = 30_000
 """A temporary with fewer entries stays in the cache anyway."""
@@ -24,22 +26,22 @@ def fuse_rows(
     scheduled_by_user: set[str],
 ) -> list[Nest]:
     nests = list(nests)
+    places_of_readers = readers_by_variable([nest.statement for nest in nests])
+    widths = [width(nest.statement.body) for nest in nests]
     for place, producer in enumerate(nests):
         temporary = producer.statement.target
-        readers = [
-            n
-            for n, each in enumerate(nests)
-            if any(a.variable == temporary for a in each.statement.body.accesses)
-        ]
+        readers = list(places_of_readers[temporary])
         if len(readers) != 1 or temporary in results:
             continue
         consumer = nests[readers[0]]
         is_open = not scheduled_by_user & {temporary.name, consumer.statement.target.name}
         if (
             is_open
+            and widths[place] + widths[readers[0]] <= WIDEST
             and estimates.entries(temporary) > _WORTH_SHRINKING
             and (step := _fusion(producer, consumer, estimates, machine))
         ):
+            widths[readers[0]] += widths[place]
             nests[readers[0]] = consumer = _with_steps(consumer, [*_steps(consumer), step])
         if any(step.kind == "fuse" and step.names[0] == temporary.name for step in _steps(consumer)):
             nests[place] = _with_steps(producer, _serial_steps(producer))

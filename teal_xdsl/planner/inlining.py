@@ -3,13 +3,15 @@
 Inlining is how a mask reaches into an earlier statement, and how a chain of products is ordered as a whole.
 """
 
-from collections import Counter
-from collections.abc import Container, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Hashable, Sequence
 from dataclasses import replace
 
 from teal_xdsl.core.terms import Access, Reduce, Statement, Term, Variable, read
+from teal_xdsl.planner.likeness import likeness
 from teal_xdsl.planner.naming import canonical, free_indices, with_own_indices, with_parts
 from teal_xdsl.planner.temporaries import UNNAMED, StatementPlanner
+from teal_xdsl.planner.widths import WIDEST, width
 
 _LARGEST_BODY = 200
 _DEEP = 3
@@ -58,29 +60,50 @@ def inline_where_cheaper(
     fixed: Container[Statement],
 ) -> list[Statement]:
     """From the last statement back, so that a mask reaches a statement before its inputs are judged."""
-    current = list(statements)
-    for place in reversed(range(len(current))):
+    current = dict(enumerate(statements))
+    places_of_readers = readers_by_variable(statements)
+    decisions: dict[Hashable, bool] = {}
+    for place in reversed(range(len(statements))):
         producer = current[place]
         if producer.target in kept or producer.keeps_format:
             continue
-        readers = {
-            n: each
-            for n, each in enumerate(current)
-            if any(a.variable == producer.target for a in each.body.accesses)
-        }
-        if any(_is_too_deep(reader, producer, planner) for reader in readers.values()):
+        readers = {n: current[n] for n in sorted(places_of_readers[producer.target]) if n in current}
+        if any(reader in fixed for reader in readers.values()):
             continue
-        inlined = {n: _inline(producer, reader) for n, reader in readers.items() if reader not in fixed}
-        changed = {n: each for n, each in inlined.items() if each}
-        if len(changed) == len(readers):
-            stored = sum(planner.plan(each).cost for each in (producer, *readers.values()))
-            # Estimates flatter merges, and each further read of the intermediate makes those wider.
-            reads = sum(
-                a.variable == producer.target for each in readers.values() for a in each.body.accesses
-            )
-            if sum(planner.plan(each).cost for each in changed.values()) * min(reads, 2) < stored:
-                current = [changed.get(n, each) for n, each in enumerate(current) if n != place]
-    return current
+        key = likeness([producer, *readers.values()], planner.estimates)
+        if decisions.get(key) is False:
+            continue
+        changed = {n: inlined for n, reader in readers.items() if (inlined := _inline(producer, reader))}
+        if len(changed) < len(readers):
+            continue
+        if key not in decisions:
+            decisions[key] = _is_cheaper([*changed.values()], producer, [*readers.values()], planner)
+        if decisions[key]:
+            del current[place]
+            current |= changed
+            for access in producer.body.accesses:
+                places_of_readers[access.variable] |= changed.keys()
+    return list(current.values())
+
+
+def _is_cheaper(
+    inlined: Sequence[Statement], producer: Statement, readers: Sequence[Statement], planner: StatementPlanner
+) -> bool:
+    if any(_is_too_deep(reader, producer, planner) for reader in readers):
+        return False
+    stored = sum(planner.plan(each).cost for each in (producer, *readers))
+    # Estimates flatter merges, and each further read of the intermediate makes those wider.
+    reads = sum(access.variable == producer.target for each in readers for access in each.body.accesses)
+    return sum(planner.plan(each).cost for each in inlined) * min(reads, 2) < stored
+
+
+def readers_by_variable(statements: Sequence[Statement]) -> dict[Variable, set[int]]:
+    """The places of the statements that read each."""
+    places: dict[Variable, set[int]] = defaultdict(set)
+    for place, statement in enumerate(statements):
+        for access in statement.body.accesses:
+            places[access.variable].add(place)
+    return places
 
 
 def _is_too_deep(reader: Statement, producer: Statement, planner: StatementPlanner) -> bool:
@@ -106,7 +129,8 @@ def _inline(producer: Statement, reader: Statement) -> Statement | None:
         for access in reads
     }
     body = with_parts(reader.body, bodies)
-    return replace(reader, body=body) if body.size <= _LARGEST_BODY else None
+    fits = body.size <= _LARGEST_BODY and width(body) <= max(WIDEST, width(reader.body))
+    return replace(reader, body=body) if fits else None
 
 
 def _can_replace(access: Access, producer: Statement) -> bool:

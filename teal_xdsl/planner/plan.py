@@ -17,6 +17,7 @@ from teal_xdsl.planner.naming import canonical, with_variables
 from teal_xdsl.planner.nests import Nest
 from teal_xdsl.planner.temporaries import UNNAMED, StatementPlanner
 from teal_xdsl.planner.unstored import count_unstored
+from teal_xdsl.planner.widths import refuse_if_too_wide, split_wide
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ def make_plan(
     statements = with_formats(
         without_dead(program.statements, program.results), program, planner, schedule.is_plain
     )
+    scheduled = targets if schedule.is_plain else user_steps
+    statements = split_wide(statements, planner, scheduled)
     as_written = [
         each for each in statements if schedule.is_plain or (has_bare_steps and each.target.name == last)
     ]
@@ -81,6 +84,7 @@ def make_plan(
     }
     finisher = Finisher(planner, machine, schedule.is_plain, dict(user_steps), names)
     for statement in _with_names(single, names, planner):
+        refuse_if_too_wide(statement)
         finisher.add(statement)
     for name, (step, *_) in finisher.user_steps.items():
         known = ", ".join(nest.statement.target.name for nest in finisher.nests)
@@ -129,13 +133,14 @@ def _with_names(statements: list[Statement], names: set[str], planner: Statement
     replacements: dict[Variable, Variable] = {}
     computed: dict[tuple[Term, object], Variable] = {}
     named: list[Statement] = []
+    numbers = count(1)
     for statement in dict.fromkeys(statements):
         target, body = statement.target, with_variables(statement.body, replacements)
         if target.name.startswith(UNNAMED):
             if (key := (canonical(body, statement.indices), (target.type, target.shape))) in computed:
                 replacements[target] = computed[key]
                 continue
-            name = next(f"T{number}" for number in count(1) if f"T{number}" not in names)
+            name = next(f"T{number}" for number in numbers if f"T{number}" not in names)
             names.add(name)
             target = replacements[statement.target] = computed[key] = replace(target, name=name)
         named.append(replace(statement, target=target, body=body))

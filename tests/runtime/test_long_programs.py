@@ -66,3 +66,10 @@ def test_each_nest_of_a_long_program_gets_a_function():
     kernel = teal.compile("".join(f"x(i) = x(i) ** 1.{n:02};" for n in range(1, 15)), schedule="none")
     np.testing.assert_allclose(kernel(x=x), x ** np.prod(1 + np.arange(1, 15) / 100))
     assert nests_in(kernel, x=x) == 14
+
+
+def test_a_wide_sum_is_computed_in_parts_that_share_a_function():
+    operands = {f"A{n}": random_csr(n) for n in range(48)}
+    kernel = teal.compile("C(i,j) = " + " + ".join(f"{name}(i,j)" for name in operands))
+    np.testing.assert_allclose(kernel(**operands).to_numpy(), sum(operands.values()).toarray())
+    assert nests_in(kernel, **operands) == 1

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
-from importlib.resources import files
 from typing import Any, cast
 
-from lark import Lark, Token, Transformer_NonRecursive, UnexpectedCharacters, UnexpectedToken
+from lark import Token, Transformer_NonRecursive, UnexpectedCharacters, UnexpectedToken
 
 from teal_xdsl.errors import Location
 from teal_xdsl.frontends.tenlab.front import syntax
@@ -14,6 +13,7 @@ from teal_xdsl.frontends.tenlab.front.syntax import Block, Expression
 from teal_xdsl.frontends.tenlab.signatures import BUILT_INS
 from teal_xdsl.frontends.tenlab.types import MAX_RANK
 from teal_xdsl.language.diagnostics import Mistake, Source, abridge
+from teal_xdsl.language.parser_tables import load_parser
 
 _UNUSED_WORDS = ("elif", "int", "float")
 _OPERAND_ENDS = ("NAME", "NUMBER", "STRING", "NIL", "RPAR", "RSQB", "PRIME")
@@ -25,8 +25,7 @@ _PUNCTUATION = {
 
 @cache
 def _lark() -> Any:
-    grammar = files("teal_xdsl.frontends.tenlab.front").joinpath("grammar.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", lexer="basic", maybe_placeholders=True)
+    return load_parser("teal_xdsl.frontends.tenlab.front")
 
 
 def parse(source: Source) -> syntax.Program:
