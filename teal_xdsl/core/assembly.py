@@ -5,13 +5,13 @@ An order lists, from the outermost loop, the dimension that each loop runs over,
 
 from collections.abc import Sequence
 
-from teal_xdsl.core.formats import Format, LevelKind
+from teal_xdsl.core.formats import Format
 
 
 def unsorted_levels(format: Format, order: Sequence[int | None]) -> int:
     """By how many leading levels the entries must be sorted, stably, to come in storage order."""
-    # Dense levels at the bottom can be written in any order.
-    depth = 1 + max(n for n, level in enumerate(format.levels) if level.kind is not LevelKind.DENSE)
+    # Levels under the last sequential one take any order. The first never does: it keeps threads apart.
+    depth = 1 + max((n for n, level in enumerate(format.levels) if level.kind.is_sequential), default=0)
     dimensions = format.dimensions[:depth]
     if format.block:
         return depth
@@ -25,5 +25,5 @@ def unsorted_levels(format: Format, order: Sequence[int | None]) -> int:
 def fits_workspace(format: Format, order: Sequence[int | None], is_parallel: bool) -> bool:
     """Whether the loops produce one fiber of the last level at a time."""
     *prefix, _ = format.dimensions
-    is_last_sparse = format.levels[-1].kind is not LevelKind.DENSE
-    return is_last_sparse and list(order[: len(prefix)]) == prefix and (bool(prefix) or not is_parallel)
+    is_sequential = format.levels[-1].kind.is_sequential
+    return is_sequential and list(order[: len(prefix)]) == prefix and (bool(prefix) or not is_parallel)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from teal_xdsl.core.dtypes import Scalar
-from teal_xdsl.core.formats import Format, LevelKind
+from teal_xdsl.core.formats import Format
 from teal_xdsl.core.operators import OPERATORS
 from teal_xdsl.core.support import Masked, Present, Support, SupportAnalysis
 from teal_xdsl.core.terms import Access, Apply, Index, IndexValue, Literal, Reduce, Term
@@ -38,7 +38,7 @@ def default_format(indices: Sequence[Index], body: Term) -> Format:
     support = _AssumingEntries(has_sparse_operand=True).of(body)
     if not (order and formats and isinstance(support.background, Literal) and _is_structured(support.mask)):
         return Format.dense(order)
-    has_dense_level = any(level.kind is LevelKind.DENSE for format in formats for level in format.levels)
+    has_dense_level = any(not level.kind.is_walked for format in formats for level in format.levels)
     return Format.of("ds" if order == 2 and has_dense_level else "s" * order)
 
 

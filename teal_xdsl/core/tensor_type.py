@@ -1,15 +1,16 @@
 """All that a kernel knows about a tensor when it is compiled, and the arrays that hold one."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 from teal_xdsl.core.dtypes import DType, Scalar
-from teal_xdsl.core.formats import Format, LevelKind
+from teal_xdsl.core.formats import Format
+from teal_xdsl.core.levels import Holds
 
 
 @dataclass(frozen=True)
 class StorageArray:
-    role: Literal["positions", "coordinates", "values"]
+    role: str
+    """Its name in its level format, or `values`."""
     level: int
     dtype: DType
 
@@ -42,10 +43,10 @@ class TensorType:
 
     def arrays(self) -> list[StorageArray]:
         """The one-dimensional arrays of a sparse tensor, in the order that a kernel takes them."""
-        arrays: list[StorageArray] = []
-        for n, level in enumerate(self.format.levels):
-            if level.kind is LevelKind.COMPRESSED:
-                arrays.append(StorageArray("positions", n, DType(f"i{self.position_bits}")))
-            if level.kind is not LevelKind.DENSE:
-                arrays.append(StorageArray("coordinates", n, DType(f"i{self.coordinate_bits}")))
+        bits = {Holds.POSITIONS: self.position_bits, Holds.COORDINATES: self.coordinate_bits, Holds.BYTES: 8}
+        arrays = [
+            StorageArray(role, n, DType(f"i{bits[holds]}"))
+            for n, level in enumerate(self.format.levels)
+            for role, holds in level.kind.arrays.items()
+        ]
         return [*arrays, StorageArray("values", len(self.format.levels) - 1, self.dtype)]

@@ -7,10 +7,9 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from teal_xdsl.core.formats import Format, Level, LevelKind, parse_format
+from teal_xdsl.core.formats import Format, Level, parse_format
+from teal_xdsl.core.levels import LEVELS
 from teal_xdsl.errors import TealError
-
-_KINDS = {kind.name.lower(): kind for kind in LevelKind}
 
 
 @dataclass(frozen=True)
@@ -72,9 +71,9 @@ def _level_text(format: Format, number: int) -> str:
     part = f" mod {level.modulus}" if level.modulus else ""
     if format.block and not level.modulus:
         part = f" floordiv {level.divisor}"
-    properties = ["nonunique"] * format.has_repeats(number) + ["soa"] * (level.kind is LevelKind.SINGLETON)
+    properties = ["nonunique"] * format.has_repeats(number) + ["soa"] * level.kind.is_branchless
     listed = f"({', '.join(properties)})" if properties else ""
-    return f"d{level.dimension}{part} : {level.kind.name.lower()}{listed}"
+    return f"d{level.dimension}{part} : {level.kind.name}{listed}"
 
 
 def _parse_map(parser: AttrParser) -> Format:
@@ -86,7 +85,7 @@ def _parse_map(parser: AttrParser) -> Format:
         divisor = parser.parse_integer() if parser.parse_optional_keyword("floordiv") else 1
         modulus = parser.parse_integer() if parser.parse_optional_keyword("mod") else None
         parser.parse_punctuation(":")
-        kind = _KINDS[parser.parse_keyword_in(_KINDS)]
+        kind = LEVELS[parser.parse_keyword_in(LEVELS)]
         parser.parse_optional_comma_separated_list(
             parentheses, lambda: parser.parse_keyword_in(("nonunique", "soa"))
         )

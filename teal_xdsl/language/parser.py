@@ -6,7 +6,7 @@ from typing import Any, cast
 from lark import Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from teal_xdsl.core.dtypes import Scalar
-from teal_xdsl.core.formats import FORMAT_NAMES
+from teal_xdsl.core.formats import are_level_letters, format_names
 from teal_xdsl.core.operators import OPERATORS, REDUCTIONS
 from teal_xdsl.errors import Location, suggestion
 from teal_xdsl.language import syntax, vocabulary
@@ -110,11 +110,11 @@ class _Builder:
     def _format(self, name: Token, *block: Token) -> syntax.FormatName:
         if name.type == "STRING":
             return syntax.FormatName(self._at(name), name[1:-1])
-        if name not in FORMAT_NAMES:
+        if name not in format_names():
             if name in _DTYPE_SPELLINGS:
                 raise Mistake(self._at(name), f"unknown dtype {name}; did you mean {_DTYPE_SPELLINGS[name]}?")
-            if set(name) <= set("dsuqc"):
-                hint = suggestion(name, FORMAT_NAMES) or f': "{abridge(name)}"'
+            if are_level_letters(name):
+                hint = suggestion(name, format_names()) or f': "{abridge(name)}"'
                 message = f"unknown format {abridge(name)}; a level string stands in quotes{hint}"
                 raise Mistake(self._at(name), message)
             if name[1:].isdigit():

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from math import prod, sqrt
 
 from teal_xdsl.core.extents import Axis, Extent, Formula, axes_in, evaluate
-from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.core.statistics import Statistics, largest_extent
 from teal_xdsl.core.support import Masked, Present, SupportAnalysis
 from teal_xdsl.core.target import Target
@@ -164,7 +163,7 @@ class Estimates:
         positions = [1]
         for number, level in enumerate(variable.type.format.levels):
             extent = level.extent(shape[level.dimension])
-            is_full = level.kind is LevelKind.DENSE or (number == 0 and len(shape) > 1)
+            is_full = not level.kind.is_walked or (number == 0 and len(shape) > 1)
             positions.append(positions[-1] * (extent if is_full else min(extent, DEFAULT_FIBER_LENGTH)))
         return Statistics(shape, tuple(positions[1:]))
 
@@ -248,7 +247,7 @@ class Estimates:
         positions, known = [1.0], frozenset[Index]()
         for level in variable.type.format.levels:
             known |= {indices[level.dimension]}
-            is_dense = level.kind is LevelKind.DENSE
+            is_dense = not level.kind.is_walked
             positions.append(
                 positions[-1] * level.extent(shape[level.dimension])
                 if is_dense

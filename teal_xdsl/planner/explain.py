@@ -1,7 +1,7 @@
 """A plan as text: each nest as a TEAL statement with its loops and estimates, and then all the steps."""
 
 from teal_xdsl.core.extents import Axis, Extent
-from teal_xdsl.core.formats import FORMAT_NAMES
+from teal_xdsl.core.formats import format_names
 from teal_xdsl.core.operators import OPERATORS
 from teal_xdsl.core.terms import (
     Access,
@@ -61,7 +61,7 @@ def _type_text(variable: Variable) -> str:
     type, format = variable.type, str(variable.type.format)
     parts = [
         type.dtype.value,
-        *([format if format.startswith(FORMAT_NAMES) else f'"{format}"'] if type.order else []),
+        *([format if format.partition("(")[0] in format_names() else f'"{format}"'] if type.order else []),
     ]
     return " ".join(parts + ([f"fill {term_text(Literal(type.fill, type.dtype))}"] if type.fill != 0 else []))
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from teal_xdsl.core.assembly import fits_workspace, unsorted_levels
 from teal_xdsl.core.dtypes import DType
-from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.core.operators import OPERATORS
 from teal_xdsl.core.support import Masked
 from teal_xdsl.core.terms import Access, Apply, Index, Reduce, Statement, Term, read
@@ -285,7 +284,7 @@ def written_order(order: Order, indices: Sequence[Index]) -> Order:
 def _is_searched_anyway(access: Access) -> bool:
     """A diagonal under a dense level: no copy spares the loop from trying every row."""
     is_diagonal = len(access.indices) < sum(bool(each.indices) for each in access.subscripts)
-    return is_diagonal and access.variable.type.format.levels[0].kind is LevelKind.DENSE
+    return is_diagonal and not access.variable.type.format.levels[0].kind.is_walked
 
 
 def _guides(pattern: Pattern, walked: Sequence[Access]) -> bool:

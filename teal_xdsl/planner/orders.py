@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, permutations
 
-from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.core.terms import Access, Index
 
 Order = tuple[Index, ...]
@@ -39,7 +38,7 @@ def is_walkable(access: Access, order: Sequence[Index]) -> bool:
     reached = -1
     for level in access.variable.type.format.levels:
         own = max((depth[index] for index in access.subscripts[level.dimension].indices), default=-1)
-        if level.kind is not LevelKind.DENSE and 0 <= own < reached:
+        if level.kind.is_walked and 0 <= own < reached:
             return False
         reached = max(reached, own)
     return True

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from math import ceil
 
 from teal_xdsl.core.assembly import fits_workspace, unsorted_levels
-from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.core.schedule import Step
 from teal_xdsl.core.target import Target
 from teal_xdsl.core.terms import Access, Index, read
@@ -84,7 +83,7 @@ class Tuner:
     def is_counted(self, access: Access, index: Index, loops: Loops) -> bool:
         """Whether a loop simply runs along the positions of this access's last level."""
         format = access.variable.type.format
-        is_last = is_contiguous(access, index) and not format.stores_padding
+        is_last = is_contiguous(access, index) and format.levels[-1].kind.is_listed
         return (
             is_last
             and access in required(loops.scope.pattern)
@@ -243,7 +242,7 @@ class Tuner:
 def _has_dense_top(access: Access, index: Index) -> bool:
     """Whether the index alone picks a position of a dense first level, so that its loop need not walk it."""
     top = access.variable.type.format.levels[0]
-    return top.kind is LevelKind.DENSE and access.subscripts[top.dimension].alone == index
+    return not top.kind.is_walked and access.subscripts[top.dimension].alone == index
 
 
 def _all_loops(loops: Loops) -> list[Loops]:

@@ -4,6 +4,7 @@ Axis("A", 0)   becomes   ["teal_xdsl.core.extents:Axis", {"tensor": "A", "dimens
 """
 
 import json
+from abc import ABC, abstractmethod
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
@@ -22,6 +23,23 @@ _BUILT_IN: dict[str, Callable[[list[Any]], object]] = {
     "set": frozenset,
     "mapping": dict,
 }
+
+
+class Named(ABC):
+    """An object that stands in a table, and is written as its name there."""
+
+    @property
+    @abstractmethod
+    def lasting_name(self) -> tuple[type["Named"], str]:
+        """The class whose `named` finds it, and its name."""
+
+    @classmethod
+    @abstractmethod
+    def named(cls, name: str) -> "Named": ...
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        kind, name = self.lasting_name
+        return kind.named, (name,)
 
 
 def to_json(value: object) -> bytes:
@@ -43,6 +61,9 @@ def _encode(value: Any) -> object:
         return _name(kind), {
             each.name: _encode(getattr(value, each.name)) for each in fields(kind) if each.init
         }
+    if isinstance(value, Named):
+        kind, name = value.lasting_name
+        return _name(kind), name
     if kind is bytes:
         return "bytes", [b2a_base64(value).decode()]
     if kind is complex:
@@ -66,6 +87,10 @@ def _is_value_class(kind: object) -> bool:
     return isinstance(kind, EnumType) or (is_dataclass(kind) and isinstance(kind, type))
 
 
+def _is_table_class(kind: object) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Named)
+
+
 def _decode(data: Any) -> Any:
     if data.__class__ is not list:
         return data
@@ -74,6 +99,8 @@ def _decode(data: Any) -> Any:
         return _BUILT_IN[name]([_decode(part) for part in parts])
     module, _, name = name.partition(":")
     kind: Any = getattr(import_module(module), name, None) if module.startswith(_PACKAGE) else None
+    if _is_table_class(kind):
+        return kind.named(parts)
     if not _is_value_class(kind):
         raise ValueError(f"{module}.{name} is not plain data")
     return kind(**{field: _decode(part) for field, part in parts.items()})

@@ -14,7 +14,7 @@ from teal_xdsl.runtime.dask_arrays import computed
 from teal_xdsl.runtime.execution.conversion import convert
 from teal_xdsl.runtime.interop.foreign import from_pydata, from_torch, is_pydata, is_torch
 from teal_xdsl.runtime.interop.scipy_matrices import from_scipy, is_scipy, to_scipy
-from teal_xdsl.runtime.tensors.entries import has_overhang, pack, to_dense, unpack
+from teal_xdsl.runtime.tensors.entries import count_entries, pack, to_dense, unpack
 from teal_xdsl.runtime.tensors.memory import Array
 from teal_xdsl.runtime.tensors.numbers import (
     as_array,
@@ -75,8 +75,7 @@ class Tensor:
     @property
     def nnz(self) -> int:
         """The number of stored entries, whatever their values."""
-        storage = self._storage
-        return len(unpack(storage)[1]) if has_overhang(storage) else storage.values.size
+        return count_entries(self._storage)
 
     def to_numpy(self) -> Array:
         """A new dense array."""

@@ -5,7 +5,6 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.core.statistics import Statistics
 from teal_xdsl.driver.compiler import Compilation, compiling, object_code
 from teal_xdsl.driver.pipelines import passes_to
@@ -63,8 +62,8 @@ def draw_statistics(random, operands):
         shape = tuple(extents.setdefault(extent, random.choice(_EXTENTS)) for extent in operand.shape)
         format, positions = operand.type.format, [1]
         for n, level in enumerate(format.levels):
-            length = level.extent(shape[level.dimension]) if level.kind is not LevelKind.SINGLETON else 1
-            if level.kind is LevelKind.COMPRESSED:
+            length = level.extent(shape[level.dimension]) if not level.kind.is_branchless else 1
+            if level.kind.is_walked and not level.kind.is_branchless:
                 longest = length * (16 if format.has_repeats(n) else 1)
                 length = min(longest, random.choice([4, 1, 16, 256, 4096, 10**6] + [1 / 16] * (n > 0)))
             positions.append(math.ceil(positions[-1] * length))

@@ -3,8 +3,8 @@
 import numpy as np
 
 import teal_xdsl as teal
-from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.runtime.tensor import storage_of
+from teal_xdsl.runtime.tensors.entries import pack
 
 
 def chance(random, percent):
@@ -15,13 +15,15 @@ def chance(random, percent):
 def draw_format(random, order):
     if order == 2 and chance(random, 60):
         block = f"bsr({random.randint(1, 4)},{random.randint(1, 4)})"
-        return random.choice(["csr", "csr", "csc", "dcsr", "dcsc", "coo", block])
+        return random.choice(["csr", "csr", "csc", "dcsr", "dcsc", "coo", block, "dia", "ell"])
     if chance(random, 25):
         return random.choice(["csf", "coo"])
     letters = ""
     while len(letters) < order:
         length = random.choice([1, 1, random.randint(1, order - len(letters))])
-        letters += random.choice("sd") if length == 1 else f"u{'c' * (length - 2)}q"
+        letters += random.choice("sdsdb") if length == 1 else f"u{'c' * (length - 2)}q"
+    if order > 1 and letters[-1] != "q" and chance(random, 15):
+        letters = letters[:-1] + random.choice("eo")
     return f"{letters}:{','.join(map(str, random.sample(range(order), order)))}"
 
 
@@ -59,12 +61,19 @@ def draw_strides(random, data):
 def assert_well_formed(tensor: teal.Tensor):
     """The arrays make a tree whose entries are inside the shape, sorted and free of duplicates."""
     storage = storage_of(tensor)
+    if any(level.kind.has_holes for level in storage.type.format.levels):
+        # Python packs the same entries into the same arrays.
+        packed = pack(*tensor.to_coo(), tensor.shape, storage.type.format, tensor.fill)
+        if not storage.type.format.stores_padding:
+            assert all(map(np.array_equal, packed.arrays[:-1], storage.arrays[:-1]))
+        assert len(np.unique(tensor.to_coo()[0], axis=1).T) == tensor.nnz
+        return
     arrays, paths = iter(storage.arrays), np.zeros((1, 0), np.int64)
     for level in storage.type.format.levels:
         extent = level.extent(tensor.shape[level.dimension])
-        if level.kind is LevelKind.DENSE:
+        if level.kind.name == "dense":
             lengths, coordinates = extent, np.tile(np.arange(extent), len(paths))
-        elif level.kind is LevelKind.SINGLETON:
+        elif level.kind.name == "singleton":
             lengths, coordinates = 1, next(arrays)
         else:
             positions, coordinates = next(arrays), next(arrays)

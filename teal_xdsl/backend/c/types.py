@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from teal_xdsl.backend.c.names import comment, function_name
 from teal_xdsl.core.dtypes import DType
-from teal_xdsl.core.formats import Format, Level, LevelKind
+from teal_xdsl.core.formats import Format, Level
 from teal_xdsl.core.signature import Status
 from teal_xdsl.core.tensor_type import StorageArray, TensorType
 
@@ -127,13 +127,8 @@ def _describe_levels(format: Format) -> Iterator[str]:
     yield f"A tensor in the format {format}: a tree whose root has the one position 0. Under position p:"
     for n, level in enumerate(format.levels):
         yield f"  level {n} holds {_describe_coordinate(level)}."
-        if level.kind is LevelKind.DENSE:
-            yield f"    Dense: coordinate c has the position p * {_describe_extent(level)} + c."
-        elif level.kind is LevelKind.COMPRESSED:
-            yield f"    Compressed: the positions q with positions{n}[p] <= q < positions{n}[p + 1]"
-            yield f"    have the coordinates{n}[q]. positions{n}[0] is 0."
-        else:
-            yield f"    Singleton: one position, also p, which has the coordinates{n}[p]."
+        for line in level.kind.layout.format(n=n, extent=_describe_extent(level)).splitlines():
+            yield f"    {line}"
     yield "`values` has an entry for each position of the last level. Coordinates count from 0. Entries are"
     yield "sorted by the coordinates of their levels, without duplicates. A kernel trusts all of this."
     if format.block:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from teal_xdsl.core.dtypes import DType, Scalar
-from teal_xdsl.core.formats import Format, LevelKind
+from teal_xdsl.core.formats import Format
 from teal_xdsl.frontends.pytaco.dtypes import as_python_number
 from teal_xdsl.frontends.pytaco.errors import SubscriptError, UsageError, as_usage_errors
 from teal_xdsl.frontends.pytaco.programs import Assignment
@@ -89,7 +89,7 @@ class Contents:
         arrays, position = iter(storage.arrays), 0
         for level in storage.type.format.levels:
             coordinate = place[level.dimension]
-            if level.kind is LevelKind.DENSE:
+            if level.kind.is_full:
                 position = position * self.extents[level.dimension] + coordinate
                 continue
             start, stop = next(arrays)[position : position + 2].tolist()

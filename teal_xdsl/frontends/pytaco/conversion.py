@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.frontends.pytaco import dtypes
 from teal_xdsl.frontends.pytaco.errors import UsageError, as_usage_errors
 from teal_xdsl.frontends.pytaco.expressions import access
@@ -27,7 +26,7 @@ __all__ = [  # noqa: RUF022
 def from_storage(storage: Storage) -> tensor:
     """For storage whose levels are all dense or compressed."""
     levels = storage.type.format.levels
-    fmt = format([mode_format(level.kind.value) for level in levels], storage.type.format.dimensions)
+    fmt = format([mode_format(level.kind.letter) for level in levels], storage.type.format.dimensions)
     result = tensor(storage.shape, fmt, dtypes.from_teal(storage.type.dtype))
     result.contents.replace(storage)
     return result
@@ -81,7 +80,7 @@ def as_tensor(obj: Any, copy: bool = True) -> tensor:
         with as_usage_errors():
             obj = teal_tensor(obj)
         levels = storage_of(obj).type.format.levels
-        is_foreign = any(level.modulus or level.kind is LevelKind.SINGLETON for level in levels)
+        is_foreign = any(level.modulus or level.kind.name not in ("dense", "compressed") for level in levels)
         return from_storage(storage_of(obj.asformat("csf") if is_foreign else obj))
     return from_array(obj, copy)
 

@@ -14,7 +14,6 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
-from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.dialects import loop, sparse_tensor
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import tensor_type_of
@@ -47,11 +46,7 @@ class WalkFibers(RewritePattern):
 
     def note_dense_level(self, op: sparse_tensor.LocateOp) -> None:
         is_root = not isinstance(op.above.type, sparse_tensor.PositionType)
-        if (
-            level_below(op.above).kind is LevelKind.DENSE
-            and not op.checked
-            and (is_root or op.above in self.present)
-        ):
+        if level_below(op.above).kind.is_full and not op.checked and (is_root or op.above in self.present):
             self.present.add(op.result)
 
     def analysis(self, op: loop.ForOp, searches: list[sparse_tensor.LocateOp]) -> DemandAnalysis:
@@ -133,7 +128,7 @@ def _can_walk(op: sparse_tensor.LocateOp, header: loop.ForOp) -> bool:
         return False
     scale, offset = linear_form(op.coordinate).split(header.counter)
     is_shifted_by_constant = not any(is_defined_in(value, header) for value in offset.coefficients)
-    return scale > 0 and is_shifted_by_constant and level_below(op.above).kind is not LevelKind.DENSE
+    return scale > 0 and is_shifted_by_constant and level_below(op.above).kind.is_walked
 
 
 def _can_sieve(op: loop.ForOp, searches: list[sparse_tensor.LocateOp], wanted: Demand) -> bool:
@@ -152,7 +147,7 @@ def _can_sieve(op: loop.ForOp, searches: list[sparse_tensor.LocateOp], wanted: D
 def _is_plain_level(above: SSAValue) -> bool:
     tensor, level = trace(above)
     format = tensor_type_of(tensor.type).format
-    return not (format.block or format.has_repeats(level))
+    return format.levels[level].kind.is_listed and not (format.block or format.has_repeats(level))
 
 
 def _worthwhile(

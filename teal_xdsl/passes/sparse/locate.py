@@ -14,6 +14,7 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from teal_xdsl.dialects import sparse_tensor, teal
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import tensor_type_of
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.ir.entries import is_inside
@@ -34,6 +35,8 @@ class AccessToSearch(RewritePattern):
             position = search.result
             if dimension == type.format.dimensions[-1]:
                 search.attributes |= op.attributes
+                if not type.format.levels[-1].kind.is_listed:
+                    Mark.STAGED.take(search)
         for user in [use.operation for use in op.result.uses]:
             if isinstance(user, teal.PresentOp):
                 rewriter.replace(user, [], [build.value(sparse_tensor.StoredOp(position))])

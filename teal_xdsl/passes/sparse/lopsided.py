@@ -11,7 +11,6 @@ from xdsl.dialects import scf
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 from xdsl.rewriter import InsertPoint
 
-from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.dialects import loop, sparse_tensor
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import tensor_type_of
@@ -29,7 +28,7 @@ class GallopWhenLopsided(RewritePattern):
         searches = [
             each
             for each in searches
-            if not is_defined_in(each.above, op) and level_below(each.above).kind is not LevelKind.DENSE
+            if not is_defined_in(each.above, op) and level_below(each.above).kind.is_walked
         ]
         staged = [each for each in searches if Mark.STAGED.on(each)]
         if len(searches) != 2 or len(staged) != 1:

@@ -14,7 +14,6 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 from xdsl.rewriter import InsertPoint
 
-from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.dialects import loop, sparse_tensor
 from teal_xdsl.dialects.types import tensor_type_of
 from teal_xdsl.ir.analysis import erase, erase_unused, find
@@ -24,7 +23,7 @@ from teal_xdsl.ir.rewriting import apply_patterns
 from teal_xdsl.passes.sparse.hashing import HashedWorkspace
 from teal_xdsl.passes.sparse.in_order import assemble_in_order
 from teal_xdsl.passes.sparse.sinks import OpenSink, Result, Sink, Source, check_fits
-from teal_xdsl.passes.sparse.sorting import assemble_in_buckets, sort_entries
+from teal_xdsl.passes.sparse.sorting import assemble_in_buckets, fits_buckets, sort_entries
 from teal_xdsl.passes.sparse.storage import level_coordinate, level_extent
 from teal_xdsl.passes.sparse.union_count import stamp_where_small
 from teal_xdsl.passes.sparse.workspaces import DenseWorkspace, StampCounter
@@ -37,14 +36,16 @@ class CountThenFill(RewritePattern):
         levels, kind, unsorted = type.format.levels, op.kind.data, op.unsorted.data
         result = Result(type, [level_extent(build, level, op.extents) for level in levels], kind)
         for level, extent in zip(levels, result.extents, strict=True):
-            if unsorted or level.kind is not LevelKind.DENSE:
-                check_fits(build, build.sub(extent, 1), type.coordinate_bits)
+            if unsorted or level.kind.is_walked:
+                check_fits(
+                    build, extent if level.kind.may_overhang else build.sub(extent, 1), type.coordinate_bits
+                )
         parallel = next(iter(find(op, loop.ParallelOp)), None)
         may_repeat = kind != "assign" and not find(op, sparse_tensor.WorkspaceOp)
         source = Source(
             parallel.chunks if parallel else build.constant(1), _Body(build, op, result).run, may_repeat
         )
-        if unsorted == 1 and type.format.spelling[:3] in ("ds", "ds:") and not may_repeat and not parallel:
+        if unsorted == 1 and fits_buckets(type.format) and not may_repeat and not parallel:
             arrays = assemble_in_buckets(build, result, source)
         else:
             arrays = assemble_in_order(

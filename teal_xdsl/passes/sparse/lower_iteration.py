@@ -14,7 +14,6 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
-from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.dialects import loop, sparse_tensor, teal
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.analysis import erase_unused, top_level
@@ -56,7 +55,7 @@ class LowerPositions(ByType):
             at, present = PositionTable(build, above).find(op.coordinate)
             self.positions[op.result] = Position.of(build, above.storage, above.depth + 1, at, present)
             return
-        if op.checked and above.level.kind is LevelKind.DENSE:
+        if op.checked and not above.level.kind.is_listed:
             is_inside = build.compare("ult", op.coordinate, above.storage.shape[above.level.dimension])
         self.positions[op.result] = above.locate(build, op.coordinate, is_inside)
 

@@ -1,14 +1,15 @@
 """Positions as index arithmetic. An absent one is an empty range, so that the levels below need no test."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from teal_xdsl.core.formats import Level, LevelKind
+from teal_xdsl.core.formats import Level
 from teal_xdsl.ir.builder import INDEX, Builder, element_type
 from teal_xdsl.ir.entries import per_worker
-from teal_xdsl.passes.sparse.storage import Storage, level_coordinate, seek
+from teal_xdsl.passes.sparse.storage import Storage, gallop, level_coordinate, seek
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Position:
     at: SSAValue
     present: SSAValue
     children: tuple[SSAValue, SSAValue] | None
-    """The range of positions below it, where that level is sparse."""
+    """The range of cursors below it, where that level is walked."""
 
     @staticmethod
     def root(build: Builder, storage: Storage) -> "Position":
@@ -35,10 +36,15 @@ class Position:
         stop: SSAValue | None = None,
     ) -> "Position":
         """`stop` ends a run of positions that repeat one coordinate."""
-        if depth == len(storage.levels) or storage.levels[depth].kind is LevelKind.DENSE:
+        if depth == len(storage.levels) or not storage.levels[depth].kind.is_walked:
             return Position(storage, depth, at, present, None)
-        stop = stop or build.add(at, build.select(present, 1, 0))
-        children = storage.first_child(build, depth, at), storage.first_child(build, depth, stop)
+        if storage.levels[depth].kind.is_compact:
+            stop = stop or build.add(at, build.select(present, 1, 0))
+            children = storage.first_child(build, depth, at), storage.first_child(build, depth, stop)
+        else:
+            level = storage.level(build, depth, present)
+            begin, end = map(level.index, level.call(level.kind.cursors, at))
+            children = begin, build.select(present, end, begin)
         return Position(storage, depth, at, present, children)
 
     @property
@@ -47,51 +53,76 @@ class Position:
 
     @property
     def fiber(self) -> tuple[SSAValue, SSAValue]:
-        assert self.children is not None, "a dense level has no fibers"
+        assert self.children is not None, "only a level that is walked has fibers"
         return self.children
 
     @property
     def coordinates(self) -> SSAValue:
+        """Of a listed level."""
         return self.storage.arrays["coordinates", self.depth]
 
     @property
     def has_repeats(self) -> bool:
         return self.storage.type.format.has_repeats(self.depth)
 
+    def coordinate_at(self, build: Builder, cursor: SSAValue) -> SSAValue:
+        level = self.storage.level(build, self.depth)
+        return level.index(level.call(level.kind.coordinate, self.at, cursor))
+
+    def seek_stored(self, build: Builder, begin: SSAValue, stored: SSAValue) -> SSAValue:
+        """The first cursor from `begin` whose own coordinate is at least this one."""
+        if self.level.kind.is_listed:
+            return seek(build, self.coordinates, begin, self.fiber[1], stored)
+        return gallop(build, partial(self.coordinate_at, build), begin, self.fiber[1], stored)
+
     def seek(self, build: Builder, begin: SSAValue, coordinate: SSAValue) -> SSAValue:
-        """The first child from `begin` that does not lie before a coordinate of the level's dimension."""
-        return seek(
-            build, self.coordinates, begin, self.fiber[1], level_coordinate(build, self.level, coordinate)
+        """The same for a coordinate of the level's dimension."""
+        return self.seek_stored(build, begin, level_coordinate(build, self.level, coordinate))
+
+    def without_overhang(self, build: Builder) -> "Position":
+        if not self.level.kind.may_overhang:
+            return self
+        begin = self.seek_stored(build, self.fiber[0], build.constant(0))
+        return replace(
+            self, children=(begin, self.seek_stored(build, begin, self.storage.extents[self.depth]))
         )
 
     def child(
         self, build: Builder, at: SSAValue, present: SSAValue, coordinate: SSAValue
     ) -> tuple["Position", SSAValue]:
-        """A child in a sparse level, and the position after it."""
+        """The child at a cursor, and the cursor after it."""
         if self.has_repeats:
             stop = self.seek(build, at, build.add(coordinate, 1))
         else:
             stop = build.add(at, build.select(present, 1, 0))
-        return Position.of(build, self.storage, self.depth + 1, at, present, stop), stop
+        level = self.storage.level(build, self.depth, present)
+        position = level.index(level.call(level.kind.position, self.at, at))
+        return Position.of(build, self.storage, self.depth + 1, position, present, stop), stop
 
     def holds(self, build: Builder, at: SSAValue, coordinate: SSAValue) -> SSAValue:
         wanted = level_coordinate(build, self.level, coordinate)
         return build.choose(
             build.compare("slt", at, self.fiber[1]),
-            lambda: build.compare("eq", build.load_index(self.coordinates, at), wanted),
+            lambda: build.compare("eq", self.coordinate_at(build, at), wanted),
             build.any,
         )
 
     def locate(self, build: Builder, coordinate: SSAValue, is_inside: SSAValue) -> "Position":
-        if self.level.kind is not LevelKind.DENSE:
+        if self.level.kind.is_walked:
             at = self.seek(build, self.fiber[0], coordinate)
-            return self.child(build, at, self.holds(build, at, coordinate), coordinate)[0]
+            return self.child(build, at, build.all(self.holds(build, at, coordinate), is_inside), coordinate)[
+                0
+            ]
         present = build.all(self.present, is_inside)
-        at = build.add(
-            self.storage.first_child(build, self.depth, self.at),
-            level_coordinate(build, self.level, coordinate),
+        level = self.storage.level(build, self.depth, present)
+        at, is_stored = level.call(
+            level.kind.locate, self.at, level_coordinate(build, self.level, coordinate)
         )
-        return Position.of(build, self.storage, self.depth + 1, build.select(present, at, 0), present)
+        present = build.all(present, level.condition(is_stored))
+        # A guard keeps the last level's values from being read, so its positions can stay evenly spaced.
+        is_harmless = self.depth + 1 == len(self.storage.levels) and not self.level.kind.is_full
+        at = level.index(at) if is_harmless else build.select(present, level.index(at), 0)
+        return Position.of(build, self.storage, self.depth + 1, at, present)
 
 
 class PositionTable:

@@ -7,13 +7,11 @@ from typing import Protocol
 
 from xdsl.ir import SSAValue
 
-from teal_xdsl.core.dtypes import DType
 from teal_xdsl.core.signature import Status
 from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.dialects import loop
-from teal_xdsl.dialects.types import memory_type
 from teal_xdsl.ir.builder import INDEX, Builder, Operand
-from teal_xdsl.ir.entries import allocate, fill
+from teal_xdsl.ir.entries import allocate
 
 
 class Sink(Protocol):
@@ -45,16 +43,6 @@ class Result:
     extents: Sequence[SSAValue]
     """Of the levels."""
     kind: str
-
-    def new_array(self, build: Builder, role: str, length: Operand) -> SSAValue:
-        bits = {"positions": self.type.position_bits, "coordinates": self.type.coordinate_bits}.get(role)
-        return allocate(build, memory_type(DType(f"i{bits}") if bits else self.type.dtype), length, name=role)
-
-    def new_positions(self, build: Builder, parents: SSAValue) -> SSAValue:
-        length = build.add(parents, 1)
-        positions = self.new_array(build, "positions", length)
-        fill(build, positions, [length], 0)
-        return positions
 
 
 def check_fits(build: Builder, largest: SSAValue, bits: int) -> None:

@@ -8,17 +8,19 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.formats import Format
+from teal_xdsl.core.levels import DENSE
 from teal_xdsl.dialects import arith
 from teal_xdsl.dialects.types import memory_type
 from teal_xdsl.ir.builder import INDEX, Builder, Operand
 from teal_xdsl.ir.entries import allocate, fill, read_entry, update_entry
-from teal_xdsl.passes.sparse.in_order import Arrays
+from teal_xdsl.passes.sparse.formulas import Arrays
+from teal_xdsl.passes.sparse.new_arrays import NewArrays
 from teal_xdsl.passes.sparse.sinks import (
     OpenSink,
     Result,
     Sink,
     Source,
-    check_fits,
     counts_to_starts,
     new_counts,
 )
@@ -26,30 +28,31 @@ from teal_xdsl.passes.sparse.sinks import (
 _SHORTEST_DIGIT, _LONGEST_DIGIT = 4, 18
 
 
+def fits_buckets(format: Format) -> bool:
+    return len(format.levels) == 2 and format.levels[0].kind is DENSE and format.levels[1].kind.is_listed
+
+
 def assemble_in_buckets(build: Builder, result: Result, source: Source) -> Arrays:
-    """A counting sort, for `ds` where each row's entries come in order but rows are mixed: a transpose."""
-    rows = result.extents[0]
+    """A counting sort, where each row's entries come in order but rows are mixed: a transpose."""
+    rows, new = result.extents[0], NewArrays(build, result)
     cursors = allocate(build, INDEX, rows, name="cursors")
     fill(build, cursors, [rows], 0)
-    arrays = Arrays()
 
     def take(coordinates: Sequence[SSAValue], value: SSAValue | None, count: Operand = 1) -> None:
-        position = build.load(cursors, coordinates[0])
-        build.store(build.add(position, 1), cursors, coordinates[0])
+        number = build.load(cursors, coordinates[0])
+        build.store(build.add(number, 1), cursors, coordinates[0])
         if value is not None:
-            build.store_index(coordinates[1], arrays["coordinates", 1], position)
-            update_entry(build, "assign", arrays["values", 1], [position], value)
+            update_entry(build, "assign", new.values, [new.append(1, *coordinates, number)], value)
 
     source.run(lambda _: nullcontext(take), False)
     total = counts_to_starts(build, cursors, rows)
-    check_fits(build, total, result.type.position_bits)
-    arrays["positions", 1] = result.new_positions(build, rows)
-    for role in ("coordinates", "values"):
-        arrays[role, 1] = result.new_array(build, role, total)
+    new.allocate_level()
+    new.allocate_level(total)
+    new.allocate_values()
     source.run(lambda _: nullcontext(take), True)
     with build.loop(0, rows) as row:
-        build.store_index(build.load(cursors, row), arrays["positions", 1], build.add(row, 1))
-    return arrays
+        new.end_fiber(1, row, build.load(cursors, row))
+    return new.finish()
 
 
 def sort_entries(build: Builder, result: Result, source: Source, keys: int) -> Source:

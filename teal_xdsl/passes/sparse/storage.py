@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from xdsl.ir import BlockArgument, SSAValue
 
-from teal_xdsl.core.formats import Level, LevelKind
+from teal_xdsl.core.formats import Level
 from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.dialects import loop, sparse_tensor, teal
 from teal_xdsl.dialects.types import tensor_type_of
 from teal_xdsl.ir.builder import Builder, Operand, element_type
 from teal_xdsl.ir.functions import call
+from teal_xdsl.passes.sparse.formulas import Arrays, IRLevel
 
 
 def trace(position: SSAValue) -> tuple[SSAValue, int]:
@@ -50,13 +52,13 @@ class Storage:
     shape: Sequence[SSAValue]
     extents: Sequence[SSAValue]
     """Of the levels."""
-    arrays: dict[tuple[str, int], SSAValue]
+    arrays: Arrays
 
     @staticmethod
     def of(build: Builder, tensor: SSAValue) -> "Storage":
         type = tensor_type_of(tensor.type)
         shape = [build.value(teal.ExtentOp(tensor, dimension)) for dimension in range(type.order)]
-        arrays: dict[tuple[str, int], SSAValue] = {}
+        arrays = Arrays()
         for number, array in enumerate(type.arrays()):
             arrays[array.role, array.level] = build.value(sparse_tensor.ArrayOp(tensor, number))
             arrays[array.role, array.level].name_hint = array.role
@@ -72,24 +74,38 @@ class Storage:
     def values(self) -> SSAValue:
         return self.arrays["values", len(self.levels) - 1]
 
-    def first_child(self, build: Builder, level: int, parent: Operand) -> SSAValue:
-        """A level's first position under a position of the level above, which may be one past the last."""
-        match self.levels[level].kind:
-            case LevelKind.DENSE:
-                return build.mul(parent, self.extents[level])
-            case LevelKind.COMPRESSED:
-                return build.load_index(self.arrays["positions", level], parent)
-            case LevelKind.SINGLETON:
-                return build.operand(parent)
+    def level(self, build: Builder, number: int, guard: SSAValue | None = None) -> IRLevel:
+        """For the formulas of its format."""
+        parents = partial(self.size, build, number - 1)
+        return IRLevel(build, self.type, number, self.arrays, self.extents[number], parents, guard)
+
+    def size(self, build: Builder, number: int) -> SSAValue:
+        if number < 0:
+            return build.constant(1)
+        level = self.level(build, number)
+        return level.index(level.call(level.kind.size))
+
+    def first_child(self, build: Builder, number: int, parent: Operand) -> SSAValue:
+        """A compact level's first position under a parent, which may be one past the last."""
+        level = self.level(build, number)
+        return level.index(level.call(level.kind.first_child, parent))
 
 
 def seek(build: Builder, coordinates: SSAValue, begin: SSAValue, end: SSAValue, target: SSAValue) -> SSAValue:
     """The first position from `begin` whose coordinate is at least `target`, or else `end`."""
-    return call(build, f"seek_{element_type(coordinates.type)}", _gallop, coordinates, begin, end, target)
+
+    def search(build: Builder, coordinates: SSAValue, *range_and_target: SSAValue) -> SSAValue:
+        return gallop(build, partial(build.load_index, coordinates), *range_and_target)
+
+    return call(build, f"seek_{element_type(coordinates.type)}", search, coordinates, begin, end, target)
 
 
-def _gallop(
-    build: Builder, coordinates: SSAValue, begin: SSAValue, end: SSAValue, target: SSAValue
+def gallop(
+    build: Builder,
+    coordinate_at: Callable[[SSAValue], SSAValue],
+    begin: SSAValue,
+    end: SSAValue,
+    target: SSAValue,
 ) -> SSAValue:
     """Doubling steps, then bisection: the cost follows the distance moved, so lopsided merges are cheap."""
     low, step = build.variable(begin, "low"), build.variable(1, "step")
@@ -98,7 +114,7 @@ def _gallop(
         go_on_if(
             build.choose(
                 build.compare("slt", probe, end),
-                lambda: build.compare("slt", build.load_index(coordinates, probe), target),
+                lambda: build.compare("slt", coordinate_at(probe), target),
                 lambda: build.any(),
             )
         )
@@ -109,7 +125,7 @@ def _gallop(
         build,
         build.load(low),
         high,
-        lambda at: build.compare("slt", build.load_index(coordinates, at), target),
+        lambda at: build.compare("slt", coordinate_at(at), target),
     )
 
 

@@ -13,7 +13,6 @@ from xdsl.dialects import scf
 from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint
 
-from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.dialects import loop, sparse_tensor
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.builder import Builder
@@ -31,7 +30,8 @@ def stamp_where_small(build: Builder, append: sparse_tensor.AppendOp, result: Re
     if not isinstance(merge, loop.ForOp) or not (fibers := _united_fibers(merge)):
         return
     *prefix, last = (append.subscripts[dimension] for dimension in format.dimensions)
-    if last is not merge.counter or format.levels[-1].kind is not LevelKind.COMPRESSED:
+    kind = format.levels[-1].kind
+    if last is not merge.counter or not kind.is_counted or kind.is_branchless:
         return
     with build.at(InsertPoint.before(merge)):
         with before_loops(build):

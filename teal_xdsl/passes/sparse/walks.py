@@ -1,6 +1,7 @@
 """Loops that walk fibers: a counted loop for one, a sieve against a staged one, and a merge of any number."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -12,9 +13,10 @@ from teal_xdsl.ir.analysis import error_at
 from teal_xdsl.ir.builder import INDEX, Builder, constant_value
 from teal_xdsl.ir.entries import per_worker
 from teal_xdsl.passes.sparse.positions import Position, PositionTable
-from teal_xdsl.passes.sparse.storage import level_coordinate, seek
+from teal_xdsl.passes.sparse.storage import level_coordinate
 
 _NEVER = 2**63 - 1
+_STEPS_ON_POSITIONS = (Mark.VECTORIZE, Mark.UNROLL, Mark.PREFETCH, Mark.RUN)
 
 Body = Callable[[SSAValue, Sequence[Position]], None]
 """Builds a loop's body, given the coordinate and its position in each fiber."""
@@ -43,7 +45,7 @@ class Fiber:
         """The first value of the counter that a position stands for."""
         return build.choose(
             build.compare("slt", at, self.above.fiber[1]),
-            lambda: self.first_counter(build, build.load_index(self.above.coordinates, at)),
+            lambda: self.first_counter(build, self.above.coordinate_at(build, at)),
             lambda: build.constant(_NEVER),
         )
 
@@ -62,6 +64,7 @@ def walk(build: Builder, op: loop.ForOp, fibers: Sequence[Fiber], body: Body) ->
         raise error_at(
             op, f"cannot apply the step widen({op.label.data}) in runs: it merges sparse coordinates"
         )
+    fibers = [replace(fiber, above=fiber.above.without_overhang(build)) for fiber in fibers]
     if any(fiber.is_staged for fiber in fibers):
         _sieve(build, op, fibers, body)
         return
@@ -73,18 +76,26 @@ def walk(build: Builder, op: loop.ForOp, fibers: Sequence[Fiber], body: Body) ->
 
 
 def _count(build: Builder, op: loop.ForOp, fiber: Fiber, body: Body) -> None:
+    # A test of each coordinate costs less than searching for the overhang, but steps need a plain body.
+    is_tested = fiber.above.level.kind.may_overhang and not any(map(op.has, _STEPS_ON_POSITIONS))
+    if not is_tested:
+        fiber = replace(fiber, above=fiber.above.without_overhang(build))
     above, begin, end = fiber.above, fiber.begin(build, op.start), fiber.above.fiber[1]
     reaches_end = op.has(Mark.TO_END) and constant_value(fiber.offset) == 0
     if not reaches_end:
         last = level_coordinate(build, above.level, fiber.coordinate(build, build.sub(op.stop, 1)))
-        end = seek(build, above.coordinates, begin, end, build.add(last, 1))
+        end = above.seek_stored(build, begin, build.add(last, 1))
     marks = {key: value for key, value in op.attributes.items() if key != Mark.TO_END}
     entries = loop.ForOp(op.label.data, begin, end, attributes=marks if fiber.is_one_to_one else None)
     entries.counter.name_hint = "position"
-    if entries.has(Mark.VECTORIZE) and reaches_end and constant_value(op.start) == 0:
+    is_whole = reaches_end and constant_value(op.start) == 0
+    if entries.has(Mark.VECTORIZE) and is_whole and above.level.kind.is_listed:
         entries.mark(Mark.SAFE_FROM_ZERO)  # The coordinates of earlier fibers lie in the loop's range too.
-    with build.inside(entries) as (at,):
-        counter = fiber.first_counter(build, build.load_index(above.coordinates, at))
+    with build.inside(entries) as (at,), ExitStack() as tests:
+        stored = above.coordinate_at(build, at)
+        if is_tested:
+            tests.enter_context(build.when(build.compare("ult", stored, above.storage.extents[above.depth])))
+        counter = fiber.first_counter(build, stored)
         position = above.child(build, at, build.all(), counter)[0]
         if fiber.is_one_to_one:
             body(counter, [position])
@@ -107,7 +118,7 @@ def _sieve(build: Builder, op: loop.ForOp, fibers: Sequence[Fiber], body: Body) 
     _count(build, op, walked, list_match)
     with build.inside(loop.ForOp(op.label.data, build.constant(0), build.load(count))) as (match,):
         at = build.load(matches, match)
-        counter = build.load_index(walked.above.coordinates, at)
+        counter = walked.above.coordinate_at(build, at)
         places = [table.find(counter)[0] if fiber.is_staged else at for fiber in fibers]
         pairs = zip(fibers, places, strict=True)
         body(counter, [fiber.above.child(build, place, build.all(), counter)[0] for fiber, place in pairs])

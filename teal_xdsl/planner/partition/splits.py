@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from teal_xdsl.core.extents import Axis
-from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.core.sharding import Cuts, Layout, Sharding, even_cuts, tidy_cuts
 from teal_xdsl.core.statistics import Statistics
 from teal_xdsl.core.target import Target
@@ -94,7 +93,7 @@ def _statistics(operand: Variable, layout: Layout) -> Statistics:
     positions = [1]
     for level in operand.type.format.levels:
         most = max(positions[-1] * level.extent(layout.shape[level.dimension]), 1)
-        positions.append(most if level.kind is LevelKind.DENSE else min(most, max(layout.entries, 1)))
+        positions.append(min(most, max(layout.entries, 1)) if level.kind.is_walked else most)
     return Statistics(layout.shape, tuple(positions[1:]))
 
 

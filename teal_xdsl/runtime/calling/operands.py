@@ -13,6 +13,7 @@ from teal_xdsl.core.signature import Signature
 from teal_xdsl.errors import TealError, closest
 from teal_xdsl.runtime.execution.conversion import convert
 from teal_xdsl.runtime.execution.dispatch import Dispatcher, Outputs
+from teal_xdsl.runtime.interop.scipy_matrices import format_in_place
 from teal_xdsl.runtime.tensor import Tensor, storage_of
 from teal_xdsl.runtime.tensors.memory import Array
 from teal_xdsl.runtime.tensors.numbers import NATIVE_DTYPES, as_number, describe, is_lower_kind
@@ -65,7 +66,7 @@ def as_operand(value: Any, order: int, declaration: Declaration | None) -> Stora
     elif kind in _WEAK_DTYPES:
         storage = _scalar(value, _WEAK_DTYPES[kind], declaration and declaration.dtype)
     else:
-        storage = storage_of(value, declaration and declaration.format)
+        storage = storage_of(value, (declaration and declaration.format) or format_in_place(value))
     if len(storage.shape) != order:
         found = f"order {len(storage.shape)}, with shape {storage.shape}"
         raise TealError(f"the program uses it with order {order}, but it has {found}")

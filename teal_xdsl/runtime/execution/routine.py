@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 
-from teal_xdsl.core.formats import LevelKind
 from teal_xdsl.core.signature import Parameter, Status
 from teal_xdsl.errors import TealError
 from teal_xdsl.runtime.execution.native import NativeFunction
@@ -32,8 +32,8 @@ class Result:
         self.allocate: Callable[[], Array]
         """Makes what the function writes to: the entries, or the place of a sparse result's arrays."""
         if type.is_sparse:
-            dense_levels = [level.kind for level in type.format.levels].index(LevelKind.COMPRESSED)
-            size = math.prod(self._extents[:dense_levels]) * type.position_bits // 8
+            located = len([*takewhile(lambda level: not level.kind.is_walked, type.format.levels)])
+            size = math.prod(self._extents[:located]) * type.position_bits // 8
             require_memory(size, f"the result {parameter.name}, in format {type.format} with shape {shape},")
             self.allocate = partial(np.empty, len(shape) + 2 * len(self._dtypes), np.int64)
         else:

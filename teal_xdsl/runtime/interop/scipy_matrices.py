@@ -3,6 +3,7 @@
 import sys
 from copy import copy
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,11 @@ from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.errors import TealError
 from teal_xdsl.runtime.execution.index_check import is_canonical
 from teal_xdsl.runtime.tensors.entries import has_overhang, pack, unpack
-from teal_xdsl.runtime.tensors.memory import Array
+from teal_xdsl.runtime.tensors.memory import Array, require_dense
 from teal_xdsl.runtime.tensors.numbers import NATIVE_DTYPES, as_array, as_dtype, as_shape
-from teal_xdsl.runtime.tensors.storage import Storage, index_bits
+from teal_xdsl.runtime.tensors.storage import Storage, index_bits, sparse_storage
 
+DIA = parse_format("dia", 2)
 _INDEX_DTYPES = (np.dtype(np.int32), np.dtype(np.int64))
 
 
@@ -26,8 +28,10 @@ def is_scipy(data: object) -> bool:
 
 
 def from_scipy(matrix: Any, wanted: Format | None = None) -> Storage:
-    """Canonical CSR, CSC and BSR are used in place. Entries that need sorting go straight to `wanted`."""
+    """Canonical CSR, CSC and BSR are used in place, and DIA if it is wanted. Others are packed into that."""
     shape = as_shape(matrix.shape)
+    if wanted == DIA and matrix.format == "dia" and (storage := _from_diagonals(matrix, shape)):
+        return storage
     if matrix.format not in ("csr", "csc", "bsr", "coo"):
         matrix = _standard(matrix)
     if matrix.format != "coo":
@@ -37,6 +41,28 @@ def from_scipy(matrix: Any, wanted: Format | None = None) -> Storage:
     coordinates = [np.asarray(row) for row in matrix.coords]
     format = packing_format(wanted, len(shape)) or parse_format("coo", len(shape))
     return pack(coordinates, as_array(matrix.data), shape, format, 0)
+
+
+def _from_diagonals(matrix: Any, shape: tuple[int, ...]) -> Storage | None:
+    """In place, unless its rows of values are shorter or longer than the matrix. None if it is odd."""
+    offsets, values, (rows, columns) = np.asarray(matrix.offsets), as_array(matrix.data), shape
+    if offsets.dtype.kind != "i" or values.ndim != 2 or offsets.shape != values.shape[:1]:
+        return None
+    order = offsets.argsort()
+    ascending: list[int] = offsets[order].tolist()
+    if not all(first < second for first, second in pairwise([-rows - 1, *ascending, columns + 1])):
+        return None
+    if values.shape[1] != columns:
+        require_dense((len(offsets), columns), values.dtype)
+        given, values = values[:, :columns], np.zeros((len(offsets), columns), values.dtype)
+        values[:, : given.shape[1]] = given
+    return sparse_storage(DIA, 0, shape, [offsets, order, _contiguous(values).ravel()])
+
+
+def format_in_place(data: object) -> Format | None:
+    """The format to ask an operand for, where that is not the one that a `Tensor` of it would get."""
+    matrix: Any = data
+    return DIA if is_scipy(data) and matrix.format == "dia" else None
 
 
 def packing_format(wanted: Format | None, order: int) -> Format | None:
@@ -130,7 +156,7 @@ def _count_entries(positions: Array, fibers: int, available: int) -> int:
 
 
 def to_scipy(storage: Storage) -> Any:
-    """A sparse array with its own data: CSR, CSC or BSR for those formats, and COO for any other."""
+    """A sparse array with its own data: CSR, CSC, BSR or DIA for those formats, and COO for any other."""
     import scipy.sparse  # pyright: ignore[reportMissingTypeStubs]
 
     sparse: Any = scipy.sparse
@@ -142,6 +168,9 @@ def to_scipy(storage: Storage) -> Any:
     if format.is_dense:
         return (sparse.csr_array if len(shape) == 2 else sparse.coo_array)(storage.dense_view())
     name = "bsr" if format.block and not has_overhang(storage) else str(format)
+    if format == DIA:
+        offsets, _, values = storage.arrays
+        return sparse.dia_array((values.reshape(len(offsets), shape[1]), offsets), shape=shape, copy=True)
     if name in ("csr", "csc", "bsr"):
         positions, coordinates, values = storage.arrays
         arrays = values.reshape(-1, *format.block), coordinates, positions

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from teal_xdsl.core.dtypes import Scalar
-from teal_xdsl.core.formats import Format, Level, LevelKind
+from teal_xdsl.core.formats import Format, Level
 from teal_xdsl.errors import TealError
+from teal_xdsl.runtime.tensors.levels import Nodes, NumPyLevel, levels_of
 from teal_xdsl.runtime.tensors.memory import Array, require_dense, require_memory
 from teal_xdsl.runtime.tensors.sorting import is_sorted, sort_columns
 from teal_xdsl.runtime.tensors.storage import Storage, dense_type, sparse_storage
@@ -57,7 +58,7 @@ def pack_columns(
     _merge_duplicates(columns, combine)
     values = columns.pop()
     arrays, leaves, count = _build_levels(format, extents, columns, len(values))
-    if count != len(values):
+    if leaves is not None and (count != len(values) or not format.levels[-1].kind.is_compact):
         require_memory(count * values.itemsize, f"format {format} with shape {shape}")
         values, entries = np.full(count, fill, values.dtype), values
         values[leaves] = entries
@@ -101,15 +102,15 @@ def _build_levels(
     """The index arrays, each entry's position in the last level, and how many positions that has.
 
     A node is a position with entries beneath it, and `is_first` marks the first entry of each. `nodes` lists
-    their positions, or is None where every position is a node, as in a compressed level.
+    their positions, or is None where every position is a node, as in a listed level.
     """
     arrays: list[Array] = []
     is_first, count = _starts_of_runs([], entries), 1
     nodes: Array | None = np.zeros(min(entries, 1), np.int64)
     for n, level in enumerate(format.levels):
-        if level.kind is LevelKind.SINGLETON:
+        if level.kind.is_branchless:
             continue
-        own_levels = sharing_positions(format, n)
+        own_levels = format.sharing_positions(n)
         own_keys = [keys[own] for own in own_levels]
         if own_levels.stop == len(keys):  # each entry is a node
             starts = np.flatnonzero(is_first)
@@ -120,60 +121,41 @@ def _build_levels(
                 [key[is_first] for key in own_keys],
             )
         starts = np.append(starts, len(own_keys[0]))
-        if level.kind is LevelKind.DENSE:
-            parents = np.arange(count) if nodes is None else nodes
-            count *= extents[n]
-            require_memory(count, f"the dense level {n} of format {format}")
-            nodes = np.repeat(parents * extents[n], np.diff(starts)) + own_keys[0]
-        else:
-            require_memory(8 * count, f"the dense level {n - 1} of format {format}")
-            arrays += [starts if nodes is None else _with_empty_fibers(starts, nodes, count), *own_keys]
-            nodes, count = None, len(own_keys[0])
+        for own, key in zip(own_levels, own_keys, strict=True):
+            packed = NumPyLevel(format.levels[own].kind, extents[own], count, {})
+            if level.kind.is_full:
+                require_memory(count * extents[own], f"the {level.kind.name} level {n} of format {format}")
+            count, nodes = packed.pack(Nodes(key, starts, nodes))
+            arrays += [packed.arrays[name] for name in packed.kind.arrays]
     return arrays, nodes, count
 
 
-def _with_empty_fibers(starts: Array, nodes: Array, fibers: int) -> Array:
-    positions = np.zeros(fibers + 1, np.int64)
-    positions[nodes + 1] = starts[1:]
-    return np.maximum.accumulate(positions, out=positions)
-
-
-def sharing_positions(format: Format, level: int) -> range:
-    """A compressed level and the singleton levels that follow it."""
-    last = level
-    while format.has_repeats(last):
-        last += 1
-    return range(level, last + 1)
-
-
-def coordinates_at(storage: Storage, positions: Array) -> Array:
-    """The coordinates of some positions of the last level, with a row for each dimension."""
-    coordinates = np.zeros((len(storage.shape), len(positions)), np.int64)
-    arrays = list(storage.arrays[:-1])
-    for level in reversed(storage.type.format.levels):
-        if level.kind is LevelKind.DENSE:
-            positions, own = np.divmod(positions, level.extent(storage.shape[level.dimension]))
-        else:
-            own = arrays.pop()[positions].astype(np.int64, copy=False)
-        coordinates[level.dimension] += own * level.divisor if level.divisor > 1 else own
-        if level.kind is LevelKind.COMPRESSED:
-            positions = _parents(arrays.pop(), positions)
-    return coordinates
-
-
-def _parents(starts: Array, children: Array) -> Array:
-    if 8 * len(children) < len(starts) + int(starts[-1]):
-        return np.searchsorted(starts, children.astype(starts.dtype), side="right") - 1
-    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))[children]
+def entries_at(storage: Storage, positions: Array) -> tuple[Array, Array]:
+    """The coordinates, by dimension, at some positions of the last level; and those that hold an entry."""
+    coordinates, leaves = np.zeros((len(storage.shape), len(positions)), np.int64), positions
+    for level, view in reversed([*zip(storage.type.format.levels, levels_of(storage), strict=True)]):
+        positions, own = level.kind.unpack(view, positions)
+        coordinates[level.dimension] += own * np.int64(level.divisor) if level.divisor > 1 else own
+        if level.kind.has_holes:
+            is_node = (own >= 0) & (own < view.extent) & (positions >= 0) & (positions < view.parents)
+            coordinates, leaves, positions = coordinates[:, is_node], leaves[is_node], positions[is_node]
+    if not has_overhang(storage):
+        return coordinates, leaves
+    is_inside = (coordinates < np.array(storage.shape)[:, None]).all(axis=0)
+    return coordinates[:, is_inside], leaves[is_inside]
 
 
 def unpack(storage: Storage) -> tuple[Array, Array]:
-    """New arrays of the stored entries in storage order, without the part of a block past the extents."""
-    coordinates = coordinates_at(storage, np.arange(storage.values.size))
-    if not has_overhang(storage):
-        return coordinates, storage.values.flatten()
-    is_inside = (coordinates < np.array(storage.shape)[:, None]).all(axis=0)
-    return coordinates[:, is_inside], storage.values[is_inside]
+    """New arrays of the stored entries, in storage order."""
+    values = storage.values.flatten()
+    coordinates, positions = entries_at(storage, np.arange(len(values)))
+    return coordinates, values if len(positions) == len(values) else values[positions]
+
+
+def count_entries(storage: Storage) -> int:
+    if has_overhang(storage) or any(level.kind.has_holes for level in storage.type.format.levels):
+        return len(entries_at(storage, np.arange(storage.values.size))[1])
+    return storage.values.size
 
 
 def has_overhang(storage: Storage) -> bool:

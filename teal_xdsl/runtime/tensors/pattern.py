@@ -6,7 +6,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from teal_xdsl.runtime.tensors.entries import coordinates_at
+from teal_xdsl.runtime.tensors.entries import entries_at
 from teal_xdsl.runtime.tensors.memory import Array
 from teal_xdsl.runtime.tensors.storage import Storage
 
@@ -53,7 +53,8 @@ def entries_in_parts(storage: Storage) -> Iterator[tuple[Array, Array]]:
             kept = np.flatnonzero(part != fill if fill == fill else ~np.isnan(part))
         else:
             kept = np.arange(len(part))
-        yield coordinates_at(storage, start + kept), part[kept]
+        coordinates, positions = entries_at(storage, start + kept)
+        yield coordinates, values[positions]
 
 
 def bin_entries(storage: Storage, planes: list[Plane], cells: int) -> list[Pattern]:

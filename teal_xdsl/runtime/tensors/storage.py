@@ -36,7 +36,7 @@ class Storage:
         """Equal for storages that have the same type, shape and number of positions."""
         self.arguments: Sequence[Array]
         """What a compiled function takes for it."""
-        if len(arrays) == 1:
+        if type.format.is_dense:
             self.key, self.arguments = (id(type), shape, is_weak), arrays
         else:
             self.key, self.arguments = (id(type), shape, *map(len, arrays)), (index_vector(shape), *arrays)

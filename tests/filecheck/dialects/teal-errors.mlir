@@ -40,9 +40,9 @@ func.func @f(%x: tensor<?xf64>, %k: i32, %n: index) {
 
 // -----
 
-// CHECK: error: teal.apply: unknown operator erf
+// CHECK: error: teal.apply: unknown operator nosuch
 func.func @f(%a: f64) {
-  %0 = teal.apply erf(%a) : f64
+  %0 = teal.apply nosuch(%a) : f64
   func.return
 }
 
