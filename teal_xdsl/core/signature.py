@@ -8,6 +8,7 @@ That is the version, the results and the operands. docs/commands.md describes ev
 import re
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 from urllib.parse import quote, unquote
 
 from teal_xdsl.core.dtypes import DTYPES, DType, Scalar
@@ -66,6 +67,7 @@ class Signature:
         return f"{_VERSION}{' blocked' * self.is_blocked}; {results} <- {operands}".rstrip()
 
     @staticmethod
+    @lru_cache(maxsize=8)  # Passes ask for each operand's name, and the text grows with their number.
     def from_text(text: str) -> "Signature":
         try:
             signature = _Reader(text).signature()
