@@ -1,4 +1,4 @@
-"""Walks a driver in the shard dialect, and submits a Dask task for each part of each step."""
+"""Walks a driver in the cluster dialect, and submits a Dask task for each part of each step."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +13,8 @@ from xdsl.ir import Operation, SSAValue
 from teal_xdsl.core.dtypes import Scalar
 from teal_xdsl.core.sharding import Window
 from teal_xdsl.core.tensor_type import TensorType
-from teal_xdsl.dialects import shard, teal
+from teal_xdsl.dialects import cluster as steps
+from teal_xdsl.dialects import teal
 from teal_xdsl.dialects.types import constant_of, tensor_type_of
 from teal_xdsl.distributed.cluster import Cluster, Future
 from teal_xdsl.distributed.pieces import Box, join
@@ -60,7 +61,7 @@ def _local_function(function: func.FuncOp, options: Request) -> LocalFunction:
 
 
 def _type_of(value: SSAValue) -> TensorType:
-    return tensor_type_of(shard.part_type(value.type))
+    return tensor_type_of(steps.part_type(value.type))
 
 
 @dataclass
@@ -71,22 +72,22 @@ class _Execution:
 
     def step(self, op: Operation) -> Value:
         match op:
-            case shard.GatherOp() | shard.BroadcastOp():
+            case steps.GatherOp() | steps.BroadcastOp():
                 return self.moved(op.source, ())
-            case shard.RepartitionOp():
+            case steps.RepartitionOp():
                 return self.moved(op.source, (op.sharding.window,))
-            case shard.HaloOp():
+            case steps.HaloOp():
                 outside = constant_of(op.outside.data[0], _type_of(op.source).dtype) if op.outside else 0
                 return self.moved(op.source, op.windows, outside)
-            case shard.OffsetsOp():
+            case steps.OffsetsOp():
                 return [tensor(np.int64(start)) for start in op.cuts.get_values()[:-1]]
-            case shard.SpanOp():
+            case steps.SpanOp():
                 lengths = (stop - start for start, stop in pairwise(op.cuts.get_values()))
                 return [join(_type_of(op.result), (length, 0), {}, False) for length in lengths]
-            case shard.RunOp():
+            case steps.RunOp():
                 return self.run(op)
             case _:
-                assert isinstance(op, shard.ReduceOp)
+                assert isinstance(op, steps.ReduceOp)
                 return self.reduce(op)
 
     def spread(self, value: SSAValue) -> Spread:
@@ -110,7 +111,7 @@ class _Execution:
         match found := self.values[value]:
             case Storage():
                 return [Tensor(found.copy())] * len(homes)
-            case Spread() if len(homes) > 1 and not isinstance(value.type, shard.PartsType):
+            case Spread() if len(homes) > 1 and not isinstance(value.type, steps.PartsType):
                 return [found.at(self.cluster, home) for home in homes]
             case Spread():
                 return found.parts
@@ -120,7 +121,7 @@ class _Execution:
     def call(self, callee: str, home: str, siblings: int, inputs: Sequence[Future | Tensor]) -> Future:
         return self.cluster.submit(callee, home, partial(self.local[callee].run, siblings), *inputs)
 
-    def run(self, op: shard.RunOp) -> Spread:
+    def run(self, op: steps.RunOp) -> Spread:
         cuts = (0, 1) if op.cuts is None else op.cuts.get_values()
         homes, callee = self.cluster.homes(len(cuts) - 1), op.callee.string_value()
         arguments = [self.inputs(value, homes) for value in op.arguments]
@@ -133,7 +134,7 @@ class _Execution:
         )
         return Spread(_type_of(op.result), op.shape.get_values(), boxes, parts)
 
-    def reduce(self, op: shard.ReduceOp) -> Spread:
+    def reduce(self, op: steps.ReduceOp) -> Spread:
         partials, callee = self.spread(op.arguments[0]), op.callee.string_value()
         homes = self.cluster.homes(len(partials.parts))
         extras = [self.inputs(value, homes[:1])[0] for value in op.arguments[1:]]

@@ -10,7 +10,7 @@ from typing import Any
 from teal_xdsl.backend.threads import get_num_threads
 from teal_xdsl.distributed.cluster import Future, dask_module, on_submit
 from teal_xdsl.errors import TealError
-from teal_xdsl.io.progress import progress_bar
+from teal_xdsl.plumbing.progress import progress_bar
 
 LOOPBACK = "127.0.0.1"
 MAX_WORKERS = 256

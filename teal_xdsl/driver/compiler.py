@@ -17,6 +17,7 @@ from teal_xdsl.core.schedule import parse_schedule
 from teal_xdsl.core.signature import Signature
 from teal_xdsl.driver.request import STAGES, Request
 from teal_xdsl.errors import TealError
+from teal_xdsl.plumbing.progress import notice
 from teal_xdsl.plumbing.recursion import deep_recursion
 from teal_xdsl.plumbing.system import fork_safe_lock
 
@@ -31,13 +32,23 @@ if TYPE_CHECKING:
 # A fork waits for the compilation in progress, so that no child inherits half of one, or a held lock.
 # It takes locks in the reverse order of their registration, so `logging` and `binding` are imported first.
 _lock = fork_safe_lock()
+_is_compiling = False
 
 
 @contextmanager
 def compiling() -> Generator[None]:
     """Lets one thread at a time into the compiler, with stack enough for the deepest legal program."""
-    with _lock, deep_recursion(), _rarely_collecting():
-        yield
+    global _is_compiling
+    with _lock:
+        if _is_compiling:
+            yield
+            return
+        _is_compiling = True
+        try:
+            with deep_recursion(), _rarely_collecting(), notice("TEAL is compiling"):
+                yield
+        finally:
+            _is_compiling = False
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException
 
 from teal_xdsl.driver.plugins import Plugins, foreign_traceback, is_from_plugin
 from teal_xdsl.errors import TealError, suggestion
+from teal_xdsl.ir.text import first_fault
 
 PassTable = Mapping[str, Callable[[], type[ModulePass]]]
 
@@ -87,11 +88,8 @@ def apply_pass(module_pass: ModulePass, context: Context, module: ModuleOp, *, v
 
 
 def _verify(module: ModuleOp, last_pass: ModulePass) -> None:
-    try:
-        module.verify()
-    except Exception as error:
-        culprit = next(filter(_is_broken, module.walk(region_first=True)), module)
-        reason = str(error).strip().partition("\n\n")[0]
+    if fault := first_fault(module):
+        culprit, reason = fault
     else:
         bodies = (op.regions[0] for op in module.ops if op.name == "func.func")
         culprit = next((op for body in bodies for op in _early_uses(body, set())), None)
@@ -115,14 +113,6 @@ def _early_uses(region: Region, outer: set[SSAValue]) -> Iterator[Operation]:
             for inner in op.regions:
                 yield from _early_uses(inner, visible)
             visible.update(op.results)
-
-
-def _is_broken(op: Operation) -> bool:
-    try:
-        op.verify(verify_nested_ops=False)
-    except Exception:
-        return True
-    return False
 
 
 def _place_of(op: Operation | None) -> str:

@@ -17,7 +17,7 @@ from traceback import walk_stack
 from typing import Any
 
 from teal_xdsl.errors import TealError, TealWarning
-from teal_xdsl.io.progress import ProgressBar, progress_bar
+from teal_xdsl.plumbing.progress import ProgressBar, progress_bar
 
 CHUNK_BYTES = 2**20
 MAX_EXPANSION = 200

@@ -8,7 +8,7 @@ from xdsl.dialects import get_all_dialects
 from xdsl.ir import Dialect
 
 OWN_DIALECTS = (
-    *("teal", "loop", "sparse_tensor", "shard"),
+    *("teal", "loop", "sparse_tensor", "cluster"),
     *("affine", "arith", "linalg", "llvm", "memref", "scf", "vector"),
 )
 """They take the place of xDSL's."""
@@ -30,10 +30,10 @@ def own_dialect(name: str) -> Dialect:
             from teal_xdsl.dialects.sparse_tensor import SparseTensor
 
             return SparseTensor
-        case "shard":
-            from teal_xdsl.dialects.shard import Shard
+        case "cluster":
+            from teal_xdsl.dialects.cluster import Cluster
 
-            return Shard
+            return Cluster
         case "affine":
             from teal_xdsl.dialects.affine import Affine
 

@@ -35,6 +35,9 @@ class _LocatingParser(Parser):
     """Remembers where each op starts, and makes that the location of an op that states none."""
 
     def __init__(self, context: Context, text: str, filename: str):
+        # Release 0.1 called its cluster dialect `shard`, as upstream calls another, which lacks this type.
+        self._has_old_names = "!shard.parts" in text
+        text = text.replace("!shard.parts", "!cluster.parts")
         super().__init__(context, text, filename)
         self.text, self.filename = text, StringAttr(filename)
         self.starts: dict[Operation, int] = {}
@@ -97,6 +100,8 @@ class _LocatingParser(Parser):
             return super().to_type(parser, type)
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
+        if self._has_old_names and name.startswith("shard."):
+            name = name.replace("shard.", "cluster.")
         if name.startswith("llvm.intr.") and not self.ctx.get_optional_op(name):
             from teal_xdsl.dialects.llvm_intrinsics import intrinsic_op
 
@@ -151,14 +156,21 @@ def _reason(error: Exception) -> str:
     return str(error).strip().partition("\n\n")[0] or "malformed operation"
 
 
-def _culprit(module: ModuleOp) -> Operation:
-    """The innermost op that does not verify."""
-    for op in module.walk(region_first=True):
-        try:
-            op.verify(verify_nested_ops=False)
-        except Exception:
-            return op
-    return module
+def first_fault(module: ModuleOp) -> tuple[Operation, str] | None:
+    """The innermost op that does not verify, and why."""
+    try:
+        module.verify()
+    except Exception as error:
+        return next(filter(_is_broken, module.walk(region_first=True)), module), _reason(error)
+    return None
+
+
+def _is_broken(op: Operation) -> bool:
+    try:
+        op.verify(verify_nested_ops=False)
+    except Exception:
+        return True
+    return False
 
 
 def parse_module(text: str, filename: str = "<string>", context: Context | None = None) -> ModuleOp:
@@ -169,14 +181,12 @@ def parse_module(text: str, filename: str = "<string>", context: Context | None 
         parser = _LocatingParser(context or make_context(), text, filename)
         module = parser.parse_module()
     except ParseError as error:
-        raise _error(text, filename, error.span.start, error.msg) from None
+        raise _error(error.span.input.content, filename, error.span.start, error.msg) from None
     except Exception as error:
         raise _error(text, filename, parser.pos if parser else 0, _reason(error)) from None
-    try:
-        module.verify()
-    except Exception as error:
-        op = _culprit(module)
-        raise _error(text, filename, parser.starts.get(op, 0), f"{op.name}: {_reason(error)}") from None
+    if fault := first_fault(module):
+        op, reason = fault
+        raise _error(parser.text, filename, parser.starts.get(op, 0), f"{op.name}: {reason}")
     return module
 
 

@@ -13,9 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import teal_xdsl as teal
-from teal_xdsl.io import entry_lines, progress, source
+from teal_xdsl.io import entry_lines, source
 from teal_xdsl.io.scanner import shared_scanner
 from teal_xdsl.io.text import Block
+from teal_xdsl.plumbing import progress
 
 pytestmark = pytest.mark.filterwarnings("ignore::teal_xdsl.TealWarning")
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)

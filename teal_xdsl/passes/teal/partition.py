@@ -1,7 +1,8 @@
-"""Rewrite a function on sharded operands as local functions, with steps of the shard dialect between them.
+"""Rewrite a function on sharded operands as local functions, with the cluster dialect's steps between.
 
     y(j) = sum(i, A(i,j) * x(i))      with A in two parts of rows
-    becomes   %x2 = shard.repartition %x ...;  %p = shard.run @f.y(%A, %x2) ...;  %y = shard.reduce "add" ...
+    becomes   %x2 = cluster.repartition %x ...;  %p = cluster.run @f.y(%A, %x2) ...
+              %y = cluster.reduce "add" ...
 
 Each argument has the attribute `shard.shape`. A sparse one has `shard.entries`, and a sharded one
 `shard.axis` and `shard.cuts`. A function without those is left alone.
@@ -32,8 +33,8 @@ from teal_xdsl.backend.targets import host_target
 from teal_xdsl.core.sharding import Cuts, Layout, Sharding
 from teal_xdsl.core.signature import Parameter, Signature
 from teal_xdsl.core.terms import Program, Variable, fresh_name
-from teal_xdsl.dialects import shard, teal
-from teal_xdsl.dialects.shard import PartsType, integers, part_type
+from teal_xdsl.dialects import cluster, teal
+from teal_xdsl.dialects.cluster import PartsType, integers, part_type
 from teal_xdsl.dialects.syntax import name_hint
 from teal_xdsl.dialects.types import constant_attribute, ir_type
 from teal_xdsl.ir.analysis import error_at, find
@@ -96,7 +97,7 @@ def _layout_of(function: func.FuncOp, number: int, order: int) -> Layout:
     assert function.arg_attrs
     table = function.arg_attrs.data[number].data
     shape, entries, axis, cuts = (table.get(f"shard.{name}") for name in ("shape", "entries", "axis", "cuts"))
-    if not isa(shape, shard.Integers) or len(shape) != order or min(shape.get_values(), default=0) < 0:
+    if not isa(shape, cluster.Integers) or len(shape) != order or min(shape.get_values(), default=0) < 0:
         raise error_at(function, f"argument {number}: expected shard.shape, an array<i64> of {order} extents")
     extents = shape.get_values()
     count = entries.value.data if isa(entries, IntegerAttr) else prod(extents)
@@ -104,7 +105,7 @@ def _layout_of(function: func.FuncOp, number: int, order: int) -> Layout:
         return Layout(extents, count)
     if not isa(axis, IntegerAttr) or not 0 <= axis.value.data < order:
         raise error_at(function, f"argument {number}: expected a shard.axis below {order}")
-    ends, extent = cuts.get_values() if isa(cuts, shard.Integers) else (), extents[axis.value.data]
+    ends, extent = cuts.get_values() if isa(cuts, cluster.Integers) else (), extents[axis.value.data]
     if ends[:1] + ends[1:][-1:] != (0, extent) or any(start >= stop for start, stop in pairwise(ends)):
         raise error_at(function, f"argument {number}: expected shard.cuts that rise from 0 to {extent}")
     return Layout(extents, count, Sharding(axis.value.data, ends))
@@ -115,7 +116,7 @@ def _index_bits(function: func.FuncOp) -> int:
     return 64 if isa(width, IntegerAttr) and width.value.data == 64 else 32
 
 
-def _number(value: float) -> shard.Integer:
+def _number(value: float) -> cluster.Integer:
     return IntegerAttr(round(min(value, _MOST_BYTES)), i64)
 
 
@@ -164,7 +165,7 @@ class _Emitter:
         target, local = stage.statement.target, on_one_part(stage, self.sizes)
         cuts = stage.split and stage.split.cuts
         result = self.add(
-            shard.RunOp,
+            cluster.RunOp,
             "partial" if stage.reduction else target.name,
             self.arguments(local, cuts),
             PartsType(ir_type(target.type)) if cuts else ir_type(target.type),
@@ -177,7 +178,7 @@ class _Emitter:
             return result
         local = combination(stage, self.sizes)
         return self.add(
-            shard.ReduceOp,
+            cluster.ReduceOp,
             target.name,
             [result, *self.arguments(local, None, skipped=2)],
             self.type_of(target),
@@ -195,7 +196,7 @@ class _Emitter:
                 values.append(self.values[source])
             else:
                 kind, type = (
-                    shard.OffsetsOp if source is Position.OFFSET else shard.SpanOp,
+                    cluster.OffsetsOp if source is Position.OFFSET else cluster.SpanOp,
                     ir_type(operand.type),
                 )
                 result = PartsType(type) if cuts else type
@@ -207,18 +208,18 @@ class _Emitter:
         whole, moves = part_type(source.type), _number(self.sizes.moved(move))
         match self.sizes.kind(move):
             case "broadcast":
-                return self.add(shard.BroadcastOp, name, [source], whole, moves=moves)
+                return self.add(cluster.BroadcastOp, name, [source], whole, moves=moves)
             case "gather":
-                return self.add(shard.GatherOp, name, [source], whole, moves=moves)
+                return self.add(cluster.GatherOp, name, [source], whole, moves=moves)
             case "repartition":
                 axis, cuts = _number(windows[0].axis), integers([0, *(stop for _, stop in windows[0].ranges)])
                 return self.add(
-                    shard.RepartitionOp, name, [source], PartsType(whole), axis=axis, cuts=cuts, moves=moves
+                    cluster.RepartitionOp, name, [source], PartsType(whole), axis=axis, cuts=cuts, moves=moves
                 )
             case "halo":
                 ranges, outside = [ends for window in windows for ends in window.ranges], move.outside
                 return self.add(
-                    shard.HaloOp,
+                    cluster.HaloOp,
                     name,
                     [source],
                     PartsType(whole),

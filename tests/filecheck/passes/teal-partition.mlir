@@ -6,9 +6,9 @@
 // CHECK-LABEL: func.func @by_rows_y(
 // CHECK:         teal.compute "y"
 // CHECK-LABEL: func.func @by_rows(
-// CHECK-NEXT:    %[[x:.*]] = shard.broadcast %arg1 moves 1600
-// CHECK-NEXT:    %y = shard.run @by_rows_y(%arg0, %[[x]]) shape [100] cuts [0, 40, 100] axis 0
-// CHECK-NEXT:    func.return %y : !shard.parts<tensor<?xf64>>
+// CHECK-NEXT:    %[[x:.*]] = cluster.broadcast %arg1 moves 1600
+// CHECK-NEXT:    %y = cluster.run @by_rows_y(%arg0, %[[x]]) shape [100] cuts [0, 40, 100] axis 0
+// CHECK-NEXT:    func.return %y : !cluster.parts<tensor<?xf64>>
 func.func @by_rows(
   %A: tensor<?x?xf64, #csr> {shard.shape = array<i64: 100, 100>, shard.entries = 2000, shard.axis = 0, shard.cuts = array<i64: 0, 40, 100>},
   %x: tensor<?xf64> {shard.shape = array<i64: 100>}
@@ -30,9 +30,9 @@ func.func @by_rows(
 // CHECK-LABEL: func.func @inner_T_maximum(
 // CHECK:         teal.apply maximum(
 // CHECK-LABEL: func.func @inner(
-// CHECK-NEXT:    %partial = shard.run @inner_T(%arg0) shape [100] cuts [0, 40, 100] :
-// CHECK-NEXT:    %T = shard.reduce "maximum" @inner_T_maximum(%partial) moves 800
-// CHECK-NEXT:    %y = shard.run @inner_y(%T) shape [100] :
+// CHECK-NEXT:    %partial = cluster.run @inner_T(%arg0) shape [100] cuts [0, 40, 100] :
+// CHECK-NEXT:    %T = cluster.reduce "maximum" @inner_T_maximum(%partial) moves 800
+// CHECK-NEXT:    %y = cluster.run @inner_y(%T) shape [100] :
 func.func @inner(
   %A: tensor<?x?xf64> {shard.shape = array<i64: 100, 100>, shard.axis = 0, shard.cuts = array<i64: 0, 40, 100>}
 ) -> tensor<?xf64> {
@@ -54,10 +54,10 @@ func.func @inner(
 // CHECK-NOT:     outside
 // CHECK:         teal.apply add(%{{.*}}, %offset)
 // CHECK-LABEL: func.func @shifted(
-// CHECK-NEXT:    %[[near:.*]] = shard.halo %arg0 axes [0] starts [0, 50] stops [51, 101] outside [7 : i64] moves 16
-// CHECK-NEXT:    %span = shard.span [0, 50, 100]
-// CHECK-NEXT:    %offset = shard.offsets [0, 50, 100]
-// CHECK-NEXT:    %y = shard.run @shifted_y(%[[near]], %span, %offset)
+// CHECK-NEXT:    %[[near:.*]] = cluster.halo %arg0 axes [0] starts [0, 50] stops [51, 101] outside [7 : i64] moves 16
+// CHECK-NEXT:    %span = cluster.span [0, 50, 100]
+// CHECK-NEXT:    %offset = cluster.offsets [0, 50, 100]
+// CHECK-NEXT:    %y = cluster.run @shifted_y(%[[near]], %span, %offset)
 func.func @shifted(
   %x: tensor<?xi64> {shard.shape = array<i64: 100>, shard.axis = 0, shard.cuts = array<i64: 0, 50, 100>}
 ) -> tensor<?xi64> {
@@ -76,8 +76,8 @@ func.func @shifted(
 
 // Of two operands that are sharded differently, the smaller one moves.
 // CHECK-LABEL: func.func @smaller_moves(
-// CHECK-NEXT:    %[[A:.*]] = shard.repartition %arg0 axis 1 cuts [0, 30, 100]
-// CHECK-NEXT:    %C = shard.run @smaller_moves_C(%[[A]], %arg1) shape [100, 100] cuts [0, 30, 100] axis 1
+// CHECK-NEXT:    %[[A:.*]] = cluster.repartition %arg0 axis 1 cuts [0, 30, 100]
+// CHECK-NEXT:    %C = cluster.run @smaller_moves_C(%[[A]], %arg1) shape [100, 100] cuts [0, 30, 100] axis 1
 func.func @smaller_moves(
   %A: tensor<?x?xf64, #csr> {shard.shape = array<i64: 100, 100>, shard.entries = 100, shard.axis = 0, shard.cuts = array<i64: 0, 40, 100>},
   %B: tensor<?x?xf64, #csr> {shard.shape = array<i64: 100, 100>, shard.entries = 3000, shard.axis = 1, shard.cuts = array<i64: 0, 30, 100>}

@@ -1,6 +1,6 @@
-"""The shard dialect: the steps that run local functions on the parts of tensors, and move what they need.
+"""The cluster dialect: the steps that run local functions on the parts of tensors, and move what they need.
 
-A value of a plain type is in one piece. One of type `!shard.parts<T>` is a `T` for each part. `moves` is the
+A value of a plain type is in one piece. One of type `!cluster.parts<T>` is a `T` for each part. `moves` is the
 estimate of the bytes that a step sends between workers.
 """
 
@@ -47,10 +47,10 @@ def integers(values: Sequence[int]) -> Integers:
 class PartsType(ParametrizedAttribute, TypeAttribute):
     """A value for each part, each on some worker.
 
-    !shard.parts<tensor<?xf64>>
+    !cluster.parts<tensor<?xf64>>
     """
 
-    name = "shard.parts"
+    name = "cluster.parts"
     part: Attribute
 
 
@@ -100,31 +100,31 @@ class WholeOp(IRDLOperation):
 class GatherOp(WholeOp):
     """Joins the parts of a tensor on one worker.
 
-    %whole = shard.gather %x moves 800 : !shard.parts<tensor<?xf64>> -> tensor<?xf64>
+    %whole = cluster.gather %x moves 800 : !cluster.parts<tensor<?xf64>> -> tensor<?xf64>
     """
 
-    name = "shard.gather"
+    name = "cluster.gather"
 
 
 @irdl_op_definition
 class BroadcastOp(WholeOp):
     """Makes all of a tensor available to every worker. It is sent once to each that runs a part.
 
-    %whole = shard.broadcast %x moves 1600 : !shard.parts<tensor<?xf64>> -> tensor<?xf64>
+    %whole = cluster.broadcast %x moves 1600 : !cluster.parts<tensor<?xf64>> -> tensor<?xf64>
     """
 
-    name = "shard.broadcast"
+    name = "cluster.broadcast"
 
 
 @irdl_op_definition
 class RepartitionOp(IRDLOperation):
     """Cuts a tensor along an axis, whether it is in one piece or cut otherwise.
 
-    %rows = shard.repartition %x axis 0 cuts [0, 50, 100] moves 800
-        : tensor<?xf64> -> !shard.parts<tensor<?xf64>>
+    %rows = cluster.repartition %x axis 0 cuts [0, 50, 100] moves 800
+        : tensor<?xf64> -> !cluster.parts<tensor<?xf64>>
     """
 
-    name = "shard.repartition"
+    name = "cluster.repartition"
     source = operand_def()
     axis = prop_def(Integer)
     cuts = prop_def(Integers)
@@ -150,11 +150,11 @@ class HaloOp(IRDLOperation):
 
     Boxes may overlap and leave the tensor. There a dense part holds `outside`, and a sparse one nothing.
 
-    %near = shard.halo %x axes [0] starts [-1, 49] stops [51, 101] outside [0.0] moves 32
-        : !shard.parts<tensor<?xf64>> -> !shard.parts<tensor<?xf64>>
+    %near = cluster.halo %x axes [0] starts [-1, 49] stops [51, 101] outside [0.0] moves 32
+        : !cluster.parts<tensor<?xf64>> -> !cluster.parts<tensor<?xf64>>
     """
 
-    name = "shard.halo"
+    name = "cluster.halo"
     source = operand_def()
     axes = prop_def(Integers)
     starts = prop_def(Integers)
@@ -196,10 +196,10 @@ class HaloOp(IRDLOperation):
 class OffsetsOp(IRDLOperation):
     """The coordinate at which each part starts.
 
-    %offset = shard.offsets [0, 50, 100] : !shard.parts<i64>
+    %offset = cluster.offsets [0, 50, 100] : !cluster.parts<i64>
     """
 
-    name = "shard.offsets"
+    name = "cluster.offsets"
     cuts = prop_def(Integers)
     result = result_def(PartsType)
     assembly_format = "$cuts attr-dict `:` type($result)"
@@ -213,10 +213,10 @@ class OffsetsOp(IRDLOperation):
 class SpanOp(IRDLOperation):
     """For each part, a matrix with a row for each of its coordinates and no columns: an extent without data.
 
-    %span = shard.span [0, 50, 100] : !shard.parts<tensor<?x?xi1>>
+    %span = cluster.span [0, 50, 100] : !cluster.parts<tensor<?x?xi1>>
     """
 
-    name = "shard.span"
+    name = "cluster.span"
     cuts = prop_def(Integers)
     result = result_def()
     assembly_format = "$cuts attr-dict `:` type($result)"
@@ -229,16 +229,16 @@ class SpanOp(IRDLOperation):
 
 @irdl_op_definition
 class RunOp(IRDLOperation):
-    """Calls a function for each part, with that part of each `!shard.parts` and all of the other arguments.
+    """Calls a function for each part, with that part of each `!cluster.parts` and all of the other arguments.
 
     With an `axis`, the results are the parts of a tensor of that `shape`; without, they are partial results
     of that shape. Without `cuts` there is one call, whose result is in one piece.
 
-    %y = shard.run @rows(%A, %x) shape [100] cuts [0, 50, 100] axis 0
-        : (!shard.parts<tensor<?x?xf64>>, tensor<?xf64>) -> !shard.parts<tensor<?xf64>>
+    %y = cluster.run @rows(%A, %x) shape [100] cuts [0, 50, 100] axis 0
+        : (!cluster.parts<tensor<?x?xf64>>, tensor<?xf64>) -> !cluster.parts<tensor<?xf64>>
     """
 
-    name = "shard.run"
+    name = "cluster.run"
     callee = prop_def(SymbolRefAttr)
     arguments = var_operand_def()
     shape = prop_def(Integers)
@@ -274,10 +274,10 @@ class ReduceOp(IRDLOperation):
     Any further arguments go to the function after those two. With `cuts`, each range of the first axis has
     a tree of its own, and the result is in parts.
 
-    %y = shard.reduce "add" @add(%partial) moves 800 : (!shard.parts<tensor<?xf64>>) -> tensor<?xf64>
+    %y = cluster.reduce "add" @add(%partial) moves 800 : (!cluster.parts<tensor<?xf64>>) -> tensor<?xf64>
     """
 
-    name = "shard.reduce"
+    name = "cluster.reduce"
     operator = prop_def(StringAttr)
     callee = prop_def(SymbolRefAttr)
     arguments = var_operand_def()
@@ -306,6 +306,6 @@ class ReduceOp(IRDLOperation):
             _expect_axis(0, self.result.type)
 
 
-Shard = Dialect(
-    "shard", [GatherOp, BroadcastOp, RepartitionOp, HaloOp, OffsetsOp, SpanOp, RunOp, ReduceOp], [PartsType]
+Cluster = Dialect(
+    "cluster", [GatherOp, BroadcastOp, RepartitionOp, HaloOp, OffsetsOp, SpanOp, RunOp, ReduceOp], [PartsType]
 )
