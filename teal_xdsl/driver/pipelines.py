@@ -9,6 +9,7 @@ from xdsl.passes import ModulePass
 
 from teal_xdsl.core.intrinsic import Intrinsic
 from teal_xdsl.ir.context import make_context
+from teal_xdsl.passes.control.expand_math import ExpandMath
 from teal_xdsl.passes.control.loop_to_affine import LoopToAffine
 from teal_xdsl.passes.control.lower_affine import LowerAffine
 from teal_xdsl.passes.control.lower_checks import LowerChecks
@@ -73,7 +74,7 @@ def passes_to(
         LowerChecks(),
     ]
     to_scf = [*to_affine, LowerAffine()]
-    to_llvm = [*to_scf, OutlineParallel(), ConvertScfToCf(), ConvertToLLVM(cpu)]
+    to_llvm = [*to_scf, ExpandMath(cpu), OutlineParallel(), ConvertScfToCf(), ConvertToLLVM(cpu)]
     return {"mlir-affine": to_affine, "mlir-scf": to_scf, "mlir-llvm": to_llvm}[stage]
 
 

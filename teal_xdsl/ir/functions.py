@@ -36,15 +36,26 @@ def call(
     build: Builder, name: str, body: Callable[..., SSAValue], *arguments: SSAValue, is_inlined: bool = True
 ) -> SSAValue:
     """Call a private function, built by `body(build, *arguments)`, whose result is like its last argument."""
-    result = arguments[-1].type
+    types = [arguments[-1].type]
+    return call_for(build, name, lambda *each: [body(*each)], arguments, types, is_inlined)[0]
+
+
+def call_for(
+    build: Builder,
+    name: str,
+    body: Callable[..., Sequence[SSAValue]],
+    arguments: Sequence[SSAValue],
+    results: Sequence[Attribute],
+    is_inlined: bool,
+) -> Sequence[SSAValue]:
+    """The same, for results of any number and type."""
     if module := _module_without(build.point.block, name):
-        function = func.FuncOp(
-            name, ([argument.type for argument in arguments], [result]), visibility="private"
-        )
+        function = func.FuncOp(name, ([each.type for each in arguments], results), visibility="private")
         set_inlined(function, is_inlined)
         module.add_op(function)
+        function.location = enclosing_function(build.point.block).location
         inner = Builder(InsertPoint.at_end(function.body.block))
-        inner.insert(func.ReturnOp(body(inner, *function.args)))
+        inner.insert(func.ReturnOp(*body(inner, *function.args)))
         for op in walk(function):
-            op.location = enclosing_function(build.point.block).location
-    return build.value(func.CallOp(name, arguments, [result]))
+            op.location = function.location
+    return build.insert(func.CallOp(name, arguments, results)).results

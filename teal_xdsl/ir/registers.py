@@ -3,20 +3,22 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Self
+from typing import Any, Self
 
-from xdsl.dialects import complex, func, math
-from xdsl.dialects.builtin import ComplexType, FloatAttr, f64, i1
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects import complex, math, scf
+from xdsl.dialects.builtin import ComplexType, FloatAttr, VectorType, i1
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.rewriter import InsertPoint
 from xdsl.utils.hints import isa
 
 from teal_xdsl.core.dtypes import DType, Scalar
 from teal_xdsl.core.operators import OPERATORS
+from teal_xdsl.core.operators.definition import Lowering
 from teal_xdsl.core.operators.numbers import Register
-from teal_xdsl.dialects import arith, teal
+from teal_xdsl.dialects import arith, teal, vector
 from teal_xdsl.dialects.types import register_type
 from teal_xdsl.ir.builder import Builder, constant_value
-from teal_xdsl.ir.functions import declare
+from teal_xdsl.ir.functions import call_for
 
 _OPS: dict[str, Callable[..., Operation]] = {
     op.name: op for op in (*arith.Arith.operations, *math.Math.operations)
@@ -100,11 +102,46 @@ class IRRegister(Register):
             return self._holding(self.build.compare(predicate, left, right), DType.BOOL)
         return self._holding(self.build.value(arith.CmpfOp(left, right, predicate)), DType.BOOL)
 
-    def call(self, function: str, *others: Self, results: int = 1) -> list[Self]:
-        arguments = [each.to(DType.F64).value for each in (self, *others)]
-        declare(self.build.point.block, function, [f64] * len(arguments), [f64] * results)
-        call = self.build.insert(func.CallOp(function, arguments, [f64] * results))
-        return [self._holding(result, DType.F64).to(self.dtype) for result in call.results]
+    def through_function(self, formula: Lowering, others: Sequence[Self], is_inlined: bool) -> Self:
+        """What a formula gives on this and some others, by a call of a function that holds it."""
+        name = formula.__name__
+        return self._call(name, lambda *each: [formula(*each)], [self, *others], [self], is_inlined)[0]
+
+    def seldom(
+        self, function: Callable[..., Sequence[Register]], arguments: Sequence[Self], usual: Sequence[Self]
+    ) -> list[Self]:
+        build, is_needed = self.build, self.value
+        if isinstance(is_needed.type, VectorType):
+            is_needed = build.value(vector.reduction("or", is_needed))
+        values, types = [each.value for each in usual], [each.value.type for each in usual]
+        sides = build.insert(scf.IfOp(is_needed, types, Region(Block()), [scf.YieldOp(*values)]))
+        with build.at(InsertPoint.at_end(sides.true_region.block)):
+            rare = self._call(function.__name__.strip("_"), function, arguments, usual, is_inlined=False)
+            build.insert(scf.YieldOp(*(self.choose(*pair).value for pair in zip(rare, usual, strict=True))))
+        return [self._holding(value, like.dtype) for value, like in zip(sides.results, usual, strict=True)]
+
+    def _call(
+        self,
+        name: str,
+        formula: Callable[..., Sequence[Any]],
+        arguments: Sequence[Self],
+        results_like: Sequence[Self],
+        is_inlined: bool,
+    ) -> list[Self]:
+        def body(build: Builder, *values: SSAValue) -> list[SSAValue]:
+            pairs = zip(values, arguments, strict=True)
+            return [each.value for each in formula(*(IRRegister(build, v, like.dtype) for v, like in pairs))]
+
+        first = arguments[0]
+        results = call_for(
+            self.build,
+            f"{name}.{first.value.type}".replace("vector<", "").removesuffix(">"),
+            body,
+            [each.value for each in arguments],
+            [each.value.type for each in results_like],
+            is_inlined,
+        )
+        return [self._holding(value, like.dtype) for value, like in zip(results, results_like, strict=True)]
 
     def halves(self) -> tuple[Self, Self]:
         build, source = self.build, self.value.owner

@@ -9,6 +9,7 @@ import numpy as np
 from teal_xdsl.core.dtypes import DType
 from teal_xdsl.core.operators import double_double
 from teal_xdsl.core.operators.definition import Instruction, Operator, Precedence, Promotion
+from teal_xdsl.core.operators.formulas import complex_plane, logarithms
 from teal_xdsl.core.operators.numbers import Number, Register
 
 _LONGEST_PRODUCT = 4
@@ -128,6 +129,10 @@ def _lower_power(base: Register, exponent: Register) -> Register:
     if (count := exponent.known) in range(1, _LONGEST_PRODUCT + 1):
         return base.apply("mul", *[base] * (int(count.real) - 1))
     match base.dtype.kind:
+        case "f" if count == -1:
+            return 1 / base
+        case "f" if count == 0.5:  # Unlike the root, the power of -0.0 and of minus infinity is positive.
+            return base.equals(-math.inf).choose(-base, abs(base.apply("sqrt")))
         case "f":
             return base.instruction("math.powf", exponent)
         case "i":
@@ -135,9 +140,7 @@ def _lower_power(base: Register, exponent: Register) -> Register:
         case "u":
             return _unsigned_power(base, exponent)
         case _:
-            (a, b), (c, d) = base.halves(), exponent.halves()
-            real, imaginary = a.call("cpow", b, c, d, results=2)
-            return exponent.equals(0).choose(base.constant(1), real.join(imaginary, base.dtype))
+            return complex_plane.power(base, exponent)
 
 
 def _unsigned_power(base: Register, exponent: Register) -> Register:
@@ -159,6 +162,7 @@ POW = Operator(
     arity=2,
     evaluate=_power,
     lowerings={"iufc": _lower_power},
+    expansions={"math.powf": logarithms.power},
     derivative=_power_derivative,
     cost=10,
     symbol="**",

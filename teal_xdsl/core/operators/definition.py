@@ -78,6 +78,8 @@ class Operator:
     """Its meaning, on NumPy scalars. Used on constants alone."""
     lowerings: Mapping[str, Lowering]
     """By the kinds of dtype that they serve, such as "iu". Together those are the operator's domain."""
+    expansions: Mapping[str, Lowering] = field(default_factory=dict[str, Lowering])
+    """For the ops on floats that its lowering leaves and that no processor has, what stands in for each."""
     derivative: Derivative | None = None
     """On reals. None where the result is constant between its jumps."""
     cost: float = 0

@@ -4,27 +4,21 @@ The error of a sum is relative to its operands, not to its result, as any bound 
 """
 
 from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.operators.formulas.floats import exact_ordered_sum, exact_product, exact_sum
 from teal_xdsl.core.operators.numbers import Register
 
 
 def add(left: Register, right: Register) -> Register:
     (a, a_low), (b, b_low) = left.halves(), right.halves()
-    total = a + b
-    share_of_b = total - a
-    rounding = (a - (total - share_of_b)) + (b - share_of_b)
-    return _normalized(total, rounding + (a_low + b_low))
+    total, rounding = exact_sum(a, b)
+    high, low = exact_ordered_sum(total, rounding + (a_low + b_low))
+    return high.join(low, DType.DOUBLE_DOUBLE)
 
 
 def multiply(left: Register, right: Register) -> Register:
     (a, a_low), (b, b_low) = left.halves(), right.halves()
-    product = a * b
-    rest = a.instruction("math.fma", b, -product)
+    product, rest = exact_product(a, b)
     for high, low in ((a, b_low), (b, a_low)):
         if low.known != 0:
-            rest = high.instruction("math.fma", low, rest)
+            rest = high.fma(low, rest)
     return product.join(rest, DType.DOUBLE_DOUBLE)
-
-
-def _normalized(high: Register, low: Register) -> Register:
-    total = high + low
-    return total.join(low - (total - high), DType.DOUBLE_DOUBLE)

@@ -8,60 +8,36 @@ from typing import Any
 import numpy as np
 
 from teal_xdsl.core.operators.definition import Instruction, Lowering, Operator
+from teal_xdsl.core.operators.formulas import circular, complex_plane, exponentials, logarithms
 from teal_xdsl.core.operators.numbers import Number, Register
 
-_LIBM_COST = 10
+_COST = 10
 
 
-def _complex_libm(name: str, number: Register) -> Register:
-    real, imaginary = number.halves()
-    real, imaginary = real.call(f"c{name}", imaginary, results=2)
+def _on_halves(function: complex_plane.Function, number: Register) -> Register:
+    real, imaginary = function(*number.halves())
     return real.join(imaginary, number.dtype)
-
-
-def _complex_logarithm(base: float, number: Register) -> Register:
-    real, imaginary = number.apply("log").halves()
-    return (real / math.log(base)).join(imaginary / math.log(base), number.dtype)
-
-
-def _complex_exp2(number: Register) -> Register:
-    real, imaginary = number.halves()
-    size, angle = real.apply("exp2"), imaginary * math.log(2)
-    return (size * angle.apply("cos")).join(size * angle.apply("sin"), number.dtype)
-
-
-def _complex_expm1(number: Register) -> Register:
-    x, y = number.halves()
-    sine = (y * 0.5).apply("sin")
-    real = x.apply("expm1") * y.apply("cos") - sine * sine * 2
-    return real.join(x.apply("exp") * y.apply("sin"), number.dtype)
-
-
-def _complex_log1p(number: Register) -> Register:
-    x, y = number.halves()
-    near_zero = (x * (x + 2) + y * y).apply("log1p") * 0.5
-    real = (abs(x) + abs(y) < 0.5).choose(near_zero, (x + 1).apply("hypot", y).apply("log"))
-    return real.join(y.apply("atan2", x + 1), number.dtype)
 
 
 def _function(
     name: str,
     slope: Callable[[Number, Number], Number],
+    on_reals: Lowering | None,
+    on_complex: complex_plane.Function | None = None,
     *,
-    on_complex: Lowering | None = None,
-    is_real_only: bool = False,
-    cost: float = _LIBM_COST,
+    cost: float = _COST,
     is_reserved: bool = True,
     evaluate: Callable[[Any], Any] | None = None,
 ) -> Operator:
-    """A function that NumPy, the `math` dialect and libm all call `name`. `slope` takes x and f(x)."""
+    """A function that NumPy and the `math` dialect both call `name`. `slope` takes x and f(x)."""
     lowerings: dict[str, Lowering] = {"f": Instruction(f"math.{name}")}
-    if not is_real_only:
-        lowerings["c"] = on_complex or partial(_complex_libm, name)
+    if on_complex:
+        lowerings["c"] = partial(_on_halves, on_complex)
     return Operator(
         name=name,
         evaluate=evaluate or getattr(np, name),
         lowerings=lowerings,
+        expansions={f"math.{name}": on_reals} if on_reals else {},
         derivative=lambda x, y: (slope(x, y),),
         cost=cost,
         is_reserved=is_reserved,
@@ -72,49 +48,46 @@ def _over_root(number: Number) -> Number:
     return 1 / number.apply("sqrt")
 
 
+def _erf_slope(x: Number, result: Number) -> Number:
+    return (-(x * x)).apply("exp") * (2 / math.sqrt(math.pi))
+
+
 ATAN2 = Operator(
     name="atan2",
     arity=2,
     evaluate=np.atan2,
     lowerings={"f": Instruction("math.atan2")},
+    expansions={"math.atan2": circular.atan2},
     derivative=lambda y, x, angle: (x / (x * x + y * y), -y / (x * x + y * y)),
-    cost=_LIBM_COST,
+    cost=_COST,
     is_reserved=True,
 )
 
+_newer = partial(_function, is_reserved=False)
+_rotated, _log_to = complex_plane.circular, complex_plane.log_to_base
+
 OPERATORS = (
-    _function("sqrt", lambda x, y: 0.5 / y, cost=2),
-    _function("cbrt", lambda x, y: 1 / (y * y * 3), is_real_only=True),
-    _function("exp", lambda x, y: y),
-    _function("log", lambda x, y: 1 / x),
-    _function("log10", lambda x, y: 1 / (x * math.log(10)), on_complex=partial(_complex_logarithm, 10)),
-    _function("exp2", lambda x, y: y * math.log(2), on_complex=_complex_exp2, is_reserved=False),
-    _function("expm1", lambda x, y: x.apply("exp"), on_complex=_complex_expm1, is_reserved=False),
-    _function("log1p", lambda x, y: 1 / (x + 1), on_complex=_complex_log1p, is_reserved=False),
-    _function(
-        "log2",
-        lambda x, y: 1 / (x * math.log(2)),
-        on_complex=partial(_complex_logarithm, 2),
-        is_reserved=False,
-    ),
-    _function(
-        "erf",
-        lambda x, y: (-(x * x)).apply("exp") * (2 / math.sqrt(math.pi)),
-        is_real_only=True,
-        is_reserved=False,
-        evaluate=math.erf,
-    ),
-    _function("sin", lambda x, y: x.apply("cos")),
-    _function("cos", lambda x, y: -x.apply("sin")),
-    _function("tan", lambda x, y: y * y + 1),
-    _function("asin", lambda x, y: _over_root((1 - x) * (x + 1))),
-    _function("acos", lambda x, y: -_over_root((1 - x) * (x + 1))),
-    _function("atan", lambda x, y: 1 / (x * x + 1)),
-    _function("sinh", lambda x, y: x.apply("cosh")),
-    _function("cosh", lambda x, y: x.apply("sinh")),
-    _function("tanh", lambda x, y: 1 - y * y),
-    _function("asinh", lambda x, y: _over_root(x * x + 1)),
-    _function("acosh", lambda x, y: _over_root((x - 1) * (x + 1))),
-    _function("atanh", lambda x, y: 1 / ((1 - x) * (x + 1))),
+    _function("sqrt", lambda x, y: 0.5 / y, None, complex_plane.sqrt, cost=2),
+    _function("cbrt", lambda x, y: 1 / (y * y * 3), logarithms.cbrt),
+    _function("exp", lambda x, y: y, exponentials.exp, complex_plane.exp),
+    _function("log", lambda x, y: 1 / x, logarithms.log, complex_plane.log),
+    _function("log10", lambda x, y: 1 / (x * math.log(10)), logarithms.log10, partial(_log_to, 10)),
+    _newer("exp2", lambda x, y: y * math.log(2), exponentials.exp2, complex_plane.exp2),
+    _newer("expm1", lambda x, y: x.apply("exp"), exponentials.expm1, complex_plane.expm1),
+    _newer("log1p", lambda x, y: 1 / (x + 1), logarithms.log1p, complex_plane.log1p),
+    _newer("log2", lambda x, y: 1 / (x * math.log(2)), logarithms.log2, partial(_log_to, 2)),
+    _newer("erf", _erf_slope, exponentials.erf, evaluate=math.erf),
+    _function("sin", lambda x, y: x.apply("cos"), circular.sin, _rotated(complex_plane.sinh)),
+    _function("cos", lambda x, y: -x.apply("sin"), circular.cos, complex_plane.cos),
+    _function("tan", lambda x, y: y * y + 1, circular.tan, _rotated(complex_plane.tanh)),
+    _function("asin", lambda x, y: _over_root((1 - x) * (x + 1)), circular.asin, complex_plane.asin),
+    _function("acos", lambda x, y: -_over_root((1 - x) * (x + 1)), circular.acos, complex_plane.acos),
+    _function("atan", lambda x, y: 1 / (x * x + 1), circular.atan, _rotated(complex_plane.atanh)),
+    _function("sinh", lambda x, y: x.apply("cosh"), exponentials.sinh, complex_plane.sinh),
+    _function("cosh", lambda x, y: x.apply("sinh"), exponentials.cosh, complex_plane.cosh),
+    _function("tanh", lambda x, y: 1 - y * y, exponentials.tanh, complex_plane.tanh),
+    _function("asinh", lambda x, y: _over_root(x * x + 1), logarithms.asinh, _rotated(complex_plane.asin)),
+    _function("acosh", lambda x, y: _over_root((x - 1) * (x + 1)), logarithms.acosh, complex_plane.acosh),
+    _function("atanh", lambda x, y: 1 / ((1 - x) * (x + 1)), logarithms.atanh, complex_plane.atanh),
     ATAN2,
 )

@@ -4,6 +4,7 @@ The compiler supplies the subclasses: one builds terms, and one builds IR.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from teal_xdsl.core.dtypes import DType, Scalar
@@ -84,6 +85,15 @@ class Number(ABC):
 class Register(Number):
     """A scalar or a vector in generated code. One lowering serves both."""
 
+    def __sub__(self, other: "Self | Scalar") -> Self:
+        if isinstance(other, Number) and self.dtype.kind in "iuf":
+            return self.instruction("arith.subf" if self.dtype.kind == "f" else "arith.subi", other)
+        return self + -other
+
+    def fma(self, factor: "Self | Scalar", addend: "Self | Scalar") -> Self:
+        """A product and a sum that round once."""
+        return self.instruction("math.fma", factor, addend)
+
     @abstractmethod
     def instruction(self, name: str, *others: "Self | Scalar", gives: DType | None = None) -> Self:
         """An op of MLIR's `arith` or `math` dialect. Its result has this dtype, unless it `gives` another."""
@@ -93,8 +103,10 @@ class Register(Number):
         """With a predicate of `arith.cmpi` or `arith.cmpf`."""
 
     @abstractmethod
-    def call(self, function: str, *others: Self, results: int = 1) -> list[Self]:
-        """A function of libm, which takes and gives doubles."""
+    def seldom(
+        self, function: Callable[..., Sequence["Register"]], arguments: Sequence[Self], usual: Sequence[Self]
+    ) -> list[Self]:
+        """`where`, with this as its condition, and a function that is called only if some lane needs it."""
 
     @abstractmethod
     def halves(self) -> tuple[Self, Self]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from teal_xdsl.core.operators.definition import Instruction, Operator, Precedence, Promotion
+from teal_xdsl.core.operators.formulas.remainder import fmod
 from teal_xdsl.core.operators.numbers import Register
 
 
@@ -21,6 +22,7 @@ FMOD = Operator(
         "u": lambda a, b: a.instruction("arith.remui", _safe_divisor(b)),
         "f": Instruction("arith.remf"),
     },
+    expansions={"arith.remf": fmod},
     derivative=lambda a, b, result: (1, ((result - a) / b).apply("round")),
     cost=10,
     is_reserved=True,

@@ -1,4 +1,4 @@
-"""Lower each operator as the operator table says: to `arith`, `math` and calls to libm.
+"""Lower each operator as the operator table says: to `arith` and `math`.
 
 teal.apply lt(%a, %b) on ui8   becomes   arith.cmpi ult, %a, %b on i8
 """
