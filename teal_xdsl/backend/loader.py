@@ -10,6 +10,7 @@ from teal_xdsl.backend import threads
 from teal_xdsl.backend.binding import lock, using_llvm
 from teal_xdsl.backend.disk_cache import cached
 from teal_xdsl.backend.elf import global_symbols
+from teal_xdsl.backend.reports import REPORT, receive_report
 from teal_xdsl.backend.resources import openmp_processors
 from teal_xdsl.errors import TealError
 
@@ -24,6 +25,9 @@ class LoadedObject:
         self._addresses = addresses
         # Not at exit, when a daemon thread may still be inside the code.
         weakref.finalize(self, _free, resources).atexit = False
+
+    def defines(self, symbol: str) -> bool:
+        return symbol in self._addresses
 
     def address(self, symbol: str) -> int:
         if symbol not in self._addresses:
@@ -62,6 +66,8 @@ def _pool() -> LoadedObject:
 
 @cache
 def _resolve(symbol: str) -> int:
+    if symbol == REPORT:
+        return ctypes.cast(receive_report, ctypes.c_void_p).value or 0
     if symbol in threads.POOL_SYMBOLS:
         return _pool().address(symbol)
     for library in _LIBRARIES:

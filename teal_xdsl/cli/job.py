@@ -76,7 +76,11 @@ class SourceJob(Job):
 
     def prepare(self, operands: Operands) -> Callable[[], Sequence[object]]:
         named = zip(self.program.interface.operands, bind_operands(self.dispatcher, operands), strict=True)
-        converted = {name: Tensor(each) if each.shape else operands[name] for name, each in named}
+        converted = {
+            name: Tensor(each) if each.type.order else operands[name]
+            for name, each in named
+            if name in operands
+        }
         call = partial(Kernel(self.dispatcher), **converted)
         return call if len(self.result_names) > 1 else lambda: [call()]
 

@@ -49,6 +49,9 @@ def make_operands(
         return operands
 
     axes = {Axis(name, n): extent for name, each in tensors.items() for n, extent in enumerate(each.shape)}
+    for name in program.interface.extent_operands:
+        if isinstance(extent := _number(values[name]), int):
+            axes[Axis(name, 0)] = extent
     _propagate(requirements(), axes)
     for name, value in values.items():
         if name in files:
@@ -70,7 +73,7 @@ def make_operands(
 
 def _check_names(program: Program, values: Mapping[str, str]) -> None:
     """Before any file is read, which may take a while."""
-    expected = program.interface.operands
+    interface, expected = program.interface, program.interface.operands
     for name in values:
         if name not in expected:
             hint = f"; to write {name}, use -o {name}=FILE" if name in program.interface.results else ""
@@ -78,8 +81,11 @@ def _check_names(program: Program, values: Mapping[str, str]) -> None:
                 f"the program has no operand {name}; it takes {', '.join(expected) or 'none'}{hint}"
             )
     for name in expected:
-        if name not in values:
-            raise program.error_at(name, f"the operand {name} has no value; add {name}=FILE or {name}=ones")
+        if name not in values and (name in interface.extent_operands or name not in interface.defaults):
+            ways = f"{name}=10" if name in interface.extent_operands else f"{name}=FILE or {name}=ones"
+            raise program.error_at(
+                name, f"the operand {name} has no value; {interface.hints.get(name, f'add {ways}')}"
+            )
 
 
 def _number(text: str) -> Scalar | None:

@@ -9,7 +9,10 @@ MAX_EXTENT = 2**62 - 1
 
 @dataclass(frozen=True)
 class Axis:
-    """The extent of one dimension of an operand, or of a result whose shape the caller gives."""
+    """The extent of one dimension of an operand, or of a result whose shape the caller gives.
+
+    An integer operand that serves as an extent counts as having one dimension, whose extent is its value.
+    """
 
     tensor: str
     dimension: int

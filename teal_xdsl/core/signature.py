@@ -31,6 +31,8 @@ class Status(IntEnum):
     LAST_STRIDE_NOT_ONE = 2
     OUT_OF_MEMORY = 3
     INDICES_TOO_NARROW = 4
+    SUBSCRIPT_OUT_OF_RANGE = 5
+    INTERRUPTED = 6
 
 
 @dataclass(frozen=True)
@@ -192,9 +194,15 @@ def _check_names(signature: Signature) -> None:
         for parameter in parameters:
             if (role, parameter.name) in orders:
                 raise TealError(f"it lists the {role} {parameter.name} twice")
-            orders[role, parameter.name] = parameter.type.order
+            is_extent = role == "operand" and parameter.type.dtype.is_integer
+            orders[role, parameter.name] = parameter.type.order or int(is_extent)
     for parameter in (*signature.results, *signature.operands):
         for axis in axes_in(parameter.shape):
             role = "result" if axis.of_result else "operand"
             if axis.dimension >= orders.get((role, axis.tensor), 0):
                 raise TealError(f"{_extent_text(axis)} is not a dimension of any {role}")
+
+
+def subscript_of(code: int) -> int:
+    """From what a failed check reports. See `subscript_checks.py`."""
+    return code - 1 if code < 2**63 else code - 2**64

@@ -20,6 +20,10 @@ class Loop:
     has_vectors: bool = True
     """Whether all that changes with its index can be held in vectors."""
     step: int = 1
+    is_sequential: bool = False
+    """Whether its iterations are the steps of a recurrence."""
+    is_within_step: bool = False
+    """Whether it reads what earlier steps wrote at other coordinates of its index."""
     span: int | None = None
     """For the inner part of a split, how many coordinates it runs over at most."""
     tile_of: str | None = None
@@ -69,6 +73,8 @@ class Sketch:
     """The bits of its widest dtype."""
     temporaries: Mapping[str, "Sketch"] = field(default_factory=dict[str, "Sketch"])
     """The nests, after their steps, whose results only this one needs."""
+    is_update: bool = False
+    """Whether the target starts as another tensor, or is read as it is written."""
     is_copied: bool = False
     """Whether its loops fill another buffer, from which the target is copied."""
 
@@ -87,6 +93,12 @@ class Sketch:
             if name not in known:
                 listed = f"its loops are {', '.join(known)}" if known else "it has none"
                 return f"{self.name} has no loop {name}; {listed}"
+        return None
+
+    def needs_order(self, name: str) -> str | None:
+        """What to say if the iterations of a loop cannot run together."""
+        if any(loop.is_sequential for _, loop in self.named(name)):
+            return f"each step of the recurrence over {name} needs the one before"
         return None
 
     def with_loops(self, change: Callable[[tuple[Loop, ...]], list[Loop]]) -> "Sketch":

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 from teal_xdsl.core.dtypes import DType
 from teal_xdsl.core.operators import OPERATORS
+from teal_xdsl.core.selecting import scatters
 from teal_xdsl.core.terms import (
     Access,
     Apply,
@@ -21,6 +22,7 @@ from teal_xdsl.core.terms import (
     Variable,
     apply,
     identity,
+    read,
     same_value,
 )
 
@@ -98,6 +100,19 @@ def fill_of(variable: Variable) -> Literal:
     return Literal(variable.type.fill, variable.type.dtype)
 
 
+def has_structure(term: Term) -> bool:
+    """Whether something other than its values tells which entries a sparse result should store."""
+    return any(access.variable.type.is_sparse for access in term.accesses) or scatters(term)
+
+
+def without_identities(term: Term) -> Term:
+    """`x + 0` as `x`."""
+    if not isinstance(term, Apply) or not OPERATORS[term.operator].identity:
+        return term
+    rest = [each for each in term.operands if not same_value(each, identity(term.operator, term.dtype))]
+    return without_identities(rest[0]) if len(rest) == 1 else term
+
+
 @dataclass(frozen=True)
 class Support:
     value: Term
@@ -124,7 +139,7 @@ class SupportAnalysis:
 
     def record(self, statement: Statement) -> None:
         support = self.of(statement.body)
-        if support.is_sparse and not support.background.accesses:
+        if statement.is_formula and support.is_sparse and not support.background.accesses:
             background = support.background
             known = background if isinstance(background, Literal) else Literal(0, background.dtype)
             self.backgrounds[statement.target] = known
@@ -133,6 +148,11 @@ class SupportAnalysis:
         """The body, with the mask of the entries that the target must receive."""
         support, target = self.of(statement.body), statement.target
         value, background, mask = support.value, support.background, support.mask
+        if statement.sweeps or (statement.start and isinstance(statement.body, Reduce)):
+            return value
+        if statement.start:
+            old = read(statement.start, statement.indices)
+            return Masked(value, mask, old) if without_identities(background) == old else value
         if not target.type.is_sparse:
             is_useful = statement.indices and isinstance(background, Literal) and mask not in (TRUE, FALSE)
             return Masked(value, mask, background) if is_useful else value
@@ -143,8 +163,10 @@ class SupportAnalysis:
 
     def accumulates_in_place(self, statement: Statement) -> bool:
         """Whether the body is a reduction that can update the target directly, so that all loops may mix."""
-        if not isinstance(statement.body, Reduce):
+        if not isinstance(statement.body, Reduce) or statement.sweeps:
             return False
+        if statement.start:
+            return True
         stores_what_it_meets = isinstance(self.of(statement.body).mask, Present)
         return not statement.target.type.is_sparse or (
             stores_what_it_meets and self._keeps_structure(statement)
@@ -152,13 +174,15 @@ class SupportAnalysis:
 
     def _keeps_structure(self, statement: Statement) -> bool:
         """Whether the stored entries of the operands tell what a sparse target stores."""
-        reads_sparse = any(access.variable.type.is_sparse for access in statement.body.accesses)
-        return reads_sparse and same_value(self.of(statement.body).background, fill_of(statement.target))
+        background = self.of(statement.body).background
+        return has_structure(statement.body) and same_value(background, fill_of(statement.target))
 
     def _analyse(self, term: Term) -> Support:
         match term:
             case Access():
-                return self.of_access(term)
+                return self.of_access(self._with_subscripts_analysed(term))
+            case Apply("stored", (Access() as access,)):
+                return self.of_stored(self._with_subscripts_analysed(access))
             case Reduce():
                 return self.of_reduction(term)
             case Apply():
@@ -166,6 +190,16 @@ class SupportAnalysis:
                 return self.of_condition(support) if term.dtype is DType.BOOL else support
             case _:
                 return Support(term, term)
+
+    def _with_subscripts_analysed(self, access: Access) -> Access:
+        analysed = access.with_children(self.of(child).value for child in access.children)
+        assert isinstance(analysed, Access)
+        return analysed
+
+    def of_stored(self, access: Access) -> Support:
+        if not access.variable.type.is_sparse:  # The planner has chosen to store it so.
+            return Support(TRUE, TRUE)
+        return Support(Present(access), FALSE, Present(access), True)
 
     def of_access(self, access: Access) -> Support:
         type, fill = access.variable.type, fill_of(access.variable)

@@ -10,7 +10,6 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     MemRefType,
     StringAttr,
-    SymbolRefAttr,
     TensorType,
     UnitAttr,
     VectorType,
@@ -28,7 +27,6 @@ from xdsl.irdl import (
     result_def,
     traits_def,
     var_operand_def,
-    var_result_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -38,10 +36,14 @@ from xdsl.utils.type import get_element_type_or_self
 
 from teal_xdsl.core.operators import REDUCTIONS
 from teal_xdsl.dialects import syntax
+from teal_xdsl.dialects.loop_calls import CallOp as CallOp
+from teal_xdsl.dialects.loop_calls import IfOp as IfOp
+from teal_xdsl.dialects.loop_calls import RunOp as RunOp
+from teal_xdsl.dialects.loop_calls import WhileOp as WhileOp
 from teal_xdsl.dialects.marks import Mark, Marked
 from teal_xdsl.dialects.sparse_tensor import PositionType, SpaceType
 from teal_xdsl.dialects.syntax import expect, show, show_optional
-from teal_xdsl.dialects.types import tensor_type_of
+from teal_xdsl.dialects.types import array_type, tensor_type_of
 
 UPDATE_KINDS = (
     "assign",
@@ -156,6 +158,8 @@ class ForOp(IRDLOperation):
 class BufferOp(IRDLOperation):
     """A tensor or scalar that starts out as `initial`, and that the body updates. From outside it is a value.
 
+    `initial` is a scalar for every entry, or a tensor of the buffer's type.
+
     %sum = loop.buffer "sum" %partial[] = %zero : f64 {
       loop.update add %partial[], %a
     }
@@ -190,6 +194,10 @@ class BufferOp(IRDLOperation):
     def target(self) -> SSAValue:
         """What the updates inside name."""
         return self.body.block.args[0]
+
+    @property
+    def start(self) -> SSAValue | None:
+        return self.initial if isinstance(self.initial.type, TensorType) else None
 
     @property
     def updates(self) -> list["UpdateOp"]:
@@ -436,48 +444,29 @@ class AllocateOp(_AtTopLevel):
 
 
 @irdl_op_definition
-class CallOp(IRDLOperation):
-    """Runs a nest that has a function of its own. If that fails, this call ends as at a failed `loop.check`.
+class CopyOp(_AtTopLevel):
+    """Memory as from `loop.allocate`, which holds what an array does. It may be that array, if it is spare.
 
-    It gives a tensor with the extents in brackets. After `loop-bufferize` it gives the arrays of a sparse
-    one, as `loop.allocate` would, and takes the memory for a dense one as its first argument.
-
-    %y = loop.call @kernel.nest0[%n](%A, %x, %n) : (tensor<?xf64>)
+    %own = loop.copy %array
     """
 
-    name = "loop.call"
-    callee = prop_def(SymbolRefAttr)
-    extents = var_operand_def(IndexType)
-    arguments = var_operand_def()
-    outputs = var_result_def()
-    irdl_options = (AttrSizedOperandSegments(as_property=True),)
-    traits = traits_def(Marked())
+    name = "loop.copy"
+    source = operand_def(MemRefType)
+    result = result_def(MemRefType)
 
-    def __init__(
-        self,
-        callee: str | SymbolRefAttr,
-        extents: Sequence[SSAValue],
-        arguments: Sequence[SSAValue],
-        results: Sequence[Attribute],
-    ):
-        properties = {"callee": SymbolRefAttr(callee) if isinstance(callee, str) else callee}
-        super().__init__(operands=[extents, arguments], result_types=[results], properties=properties)
+    def __init__(self, source: SSAValue):
+        type = SSAValue.get(source, type=MemRefType).type
+        super().__init__(operands=[source], result_types=[array_type(type.element_type, type.get_num_dims())])
 
     def print(self, printer: Printer) -> None:
-        show(printer, " ", self.callee, "[", self.extents, "](", self.arguments, ") : (")
-        printer.print_list(self.result_types, printer.print_attribute)
-        show(printer, ")")
-        printer.print_op_attributes(self.attributes)
+        show(printer, " ", self.source)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        callee, extents = parser.parse_symbol_name().data, syntax.parse_values(parser)
-        arguments = syntax.parse_values(parser, parser.Delimiter.PAREN)
-        parser.parse_punctuation(":")
-        results = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
-        op = cls(callee, extents, arguments, results)
-        op.attributes |= parser.parse_optional_attr_dict()
-        return op
+        return cls(syntax.parse_value(parser))
 
 
-Loop = Dialect("loop", [ForOp, BufferOp, UpdateOp, ReadOp, ParallelOp, CheckOp, AllocateOp, CallOp])
+Loop = Dialect(
+    "loop",
+    [ForOp, BufferOp, UpdateOp, ReadOp, ParallelOp, CheckOp, AllocateOp, CopyOp, CallOp, WhileOp, IfOp],
+)

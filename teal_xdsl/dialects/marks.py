@@ -11,7 +11,7 @@ from xdsl.utils.hints import isa
 
 from teal_xdsl.errors import closest
 
-_FOR, _BUFFER, _COMPUTE = "loop.for", "loop.buffer", "teal.compute"
+_FOR, _BUFFER, _COMPUTE = "loop.for", "loop.buffer", "teal.compute teal.update"
 _SEARCHES = "teal.access sparse_tensor.locate sparse_tensor.fiber"
 _EXPECTED: dict[type[Attribute], str] = {
     UnitAttr: "no value",
@@ -34,6 +34,9 @@ class Mark(StrEnum):
 
     STEPS = "steps", f"{_COMPUTE} {_BUFFER}", StringAttr, "the schedule of its loops"
     KEEPS_FORMAT = "keeps_format", _COMPUTE, UnitAttr, "the planner may not choose another format"
+    SWEEPS = "sweeps", "teal.update", StringAttr, "the indices that it takes one at a time, as after `for`"
+    SEQUENTIAL = "sequential", _FOR, UnitAttr, "its iterations are the steps of a recurrence"
+    WITHIN_STEP = "within_step", _FOR, UnitAttr, "it must stay inside the loops that are sequential"
     REDUCTION = "reduction", _FOR, UnitAttr, "the target's subscripts do not depend on it"
     TO_END = "to_end", _FOR, UnitAttr, "its upper bound is the index's extent"
     TILE = "tile", _FOR, IntegerAttr, "it runs over at most so many coordinates"
@@ -46,7 +49,7 @@ class Mark(StrEnum):
     UNROLL = "unroll", _FOR, IntegerAttr, "`loop-unroll` runs so many iterations together"
     PREFETCH = "prefetch", _FOR, IntegerAttr, "`loop-prefetch` looks so many iterations ahead"
     WORKSPACE = "workspace", _BUFFER, IntegerAttr, "gather fibers under a bitmap this deep; 0 is a hash table"
-    OVERWRITTEN = "overwritten", _BUFFER, UnitAttr, "every entry is assigned, so skip the initial value"
+    OVERWRITTEN = "overwritten", f"{_BUFFER} teal.update", UnitAttr, "no entry keeps its initial value"
     STAGED = "staged", _SEARCHES, UnitAttr, "look the coordinate up in a dense table of the fiber"
     ESCAPES = "escapes", "loop.allocate loop.call", UnitAttr, "the caller frees the memory"
 

@@ -55,6 +55,16 @@ def parse_result_type(parser: Parser) -> Attribute:
     return parser.parse_type()
 
 
+def parse_result_types(parser: Parser) -> list[Attribute]:
+    parser.parse_punctuation(":")
+    return parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
+
+
+def show_types(printer: Printer, types: Sequence[Attribute]) -> None:
+    with printer.in_parens():
+        printer.print_list(types, printer.print_attribute)
+
+
 def parse_argument(parser: Parser, type: Attribute | None = None) -> Parser.Argument:
     return parser.parse_argument(expect_type=False).resolve(type or IndexType())
 

@@ -27,9 +27,9 @@ from xdsl.traits import IsTerminator, Pure
 
 from teal_xdsl.core.dtypes import DType, Scalar
 from teal_xdsl.core.operators import OPERATORS
-from teal_xdsl.dialects import syntax
+from teal_xdsl.dialects import syntax, teal_blocks
 from teal_xdsl.dialects.arith import shaped_like
-from teal_xdsl.dialects.marks import Marked
+from teal_xdsl.dialects.marks import Mark, Marked
 from teal_xdsl.dialects.syntax import expect, show, show_optional
 from teal_xdsl.dialects.types import constant_attribute, constant_of, dtype_of, scalar_type, tensor_type_of
 
@@ -362,13 +362,16 @@ class IndexedOp(IRDLOperation):
         extents: Sequence[SSAValue],
         result: Attribute,
         body: Region | None = None,
+        *others: SSAValue,
     ):
         if body is None:
             body = Region(Block(arg_types=[IndexType()] * len(indices)))
             for argument, index in zip(body.block.args, indices, strict=True):
                 argument.name_hint = syntax.name_hint(index)
         properties = {"label": StringAttr(label), "indices": ArrayAttr(map(StringAttr, indices))}
-        super().__init__(operands=[extents], result_types=[result], properties=properties, regions=[body])
+        super().__init__(
+            operands=[*others, extents], result_types=[result], properties=properties, regions=[body]
+        )
 
     @property
     def yielded(self) -> YieldOp:
@@ -388,7 +391,9 @@ class IndexedOp(IRDLOperation):
         show(printer, " ", self.label, " (")
         for n, pieces in enumerate(zip(self.indices, self.body.block.args, self.extents, strict=True)):
             show(printer, ", " * bool(n), pieces[0], " ", pieces[1], " < ", pieces[2])
-        show(printer, ") : ", self.result.type)
+        show(printer, ")")
+        show_optional(printer, "from", self.start if isinstance(self, UpdateOp) else None)
+        show(printer, " : ", self.result.type)
         syntax.show_body(printer, self)
 
     @classmethod
@@ -400,15 +405,24 @@ class IndexedOp(IRDLOperation):
 
         label = parser.parse_str_literal()
         indices = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parse_index)
+        start: list[SSAValue] = []
+        if cls is UpdateOp:
+            parser.parse_keyword("from")
+            start.append(syntax.parse_value(parser))
         result = syntax.parse_result_type(parser)
         body, attributes = syntax.parse_body(parser, [index[1] for index in indices])
-        op = cls(label, [index[0] for index in indices], [index[2] for index in indices], result, body)
+        names, extents = [index[0] for index in indices], [index[2] for index in indices]
+        op = cls(label, names, extents, result, body, *start)
         op.attributes |= attributes
         return op
 
 
+class StatementOp(IndexedOp):
+    """An op that gives a tensor of the program."""
+
+
 @irdl_op_definition
-class ComputeOp(IndexedOp):
+class ComputeOp(StatementOp):
     """One statement: a tensor, given entry by entry. The label is its name.
 
     The attribute `steps` holds its schedule; `keeps_format` forbids the planner to choose another format.
@@ -426,6 +440,110 @@ class ComputeOp(IndexedOp):
         order = tensor_type_of(self.result.type).order
         expect(len(self.indices) == order, f"expected {order} indices")
         expect(order or not isinstance(self.result.type, TensorType), "expected a scalar for order 0")
+
+
+@irdl_op_definition
+class UpdateOp(StatementOp):
+    """A statement whose target starts as another tensor, or as a constant.
+
+    With `sweeps` it is a recurrence, and any indices beyond the target's are swept too. Otherwise a body that
+    is a reduction is combined with the start, and any other replaces it where its mask holds.
+
+    %s = teal.update "s" ("i" %i < %n) from %zero : tensor<?xf64> attributes {sweeps = "i"} {
+      %now = teal.so_far [%i] : tensor<?xf64>
+      %first = teal.access %now[%c0] : f64
+      teal.yield %first
+    }
+    """
+
+    name = "teal.update"
+    start = operand_def()
+
+    @property
+    def sweeps(self) -> list[tuple[int, bool]]:
+        """The number of each swept index, and whether it runs down."""
+        text, names = self.attributes.get(Mark.SWEEPS), [index.data for index in self.indices]
+        words = [each.split() for each in text.data.split(",")] if isinstance(text, StringAttr) else []
+        for each in words:
+            expect(
+                each and each[0] in names and each[1:] in ([], ["down"]),
+                "expected sweeps such as 'j, i down'",
+            )
+        return [(names.index(name), bool(down)) for name, *down in words]
+
+    def verify_(self) -> None:
+        super().verify_()
+        type, swept = tensor_type_of(self.result.type), [number for number, _ in self.sweeps]
+        expect(len(set(swept)) == len(swept), "expected each index to be swept once")
+        expect(type.order <= len(self.indices), f"expected {type.order} indices")
+        expect(
+            set(range(type.order, len(self.indices))) <= set(swept), "expected further indices to be swept"
+        )
+        expect(
+            self.start.type in (self.result.type, scalar_type(type.dtype)), "expected a start like the result"
+        )
+        expect(not type.is_sparse, "expected a dense result")
+
+
+@irdl_op_definition
+class SoFarOp(IRDLOperation):
+    """The tensor that the update around it is computing, as it is when the given counters have their values.
+
+    %now = teal.so_far [%i] : tensor<?xf64>
+    """
+
+    name = "teal.so_far"
+    counters = var_operand_def(IndexType)
+    result = result_def(TensorType)
+    traits = traits_def(Pure())
+
+    def __init__(self, counters: Sequence[SSAValue], type: Attribute):
+        tensor = type if isinstance(type, TensorType) else TensorType(type, [])
+        super().__init__(operands=[counters], result_types=[tensor])
+
+    def print(self, printer: Printer) -> None:
+        show(printer, " [", self.counters, "] : ", self.result.type)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        return cls(syntax.parse_values(parser), syntax.parse_result_type(parser))
+
+
+@irdl_op_definition
+class CheckOp(IRDLOperation):
+    """Ends the call with an error if the worst subscript of a tensor's dimension is outside its extent.
+
+    Its first number is what a failure reports. `%worst` is one more than the largest subscript, as a ui64.
+
+    teal.check 0 "x"[0] %worst, %n
+    """
+
+    name = "teal.check"
+    number = prop_def(IntAttr)
+    tensor = prop_def(StringAttr)
+    dimension = prop_def(IntAttr)
+    worst = operand_def(scalar_type(DType.U64))
+    extent = operand_def(IndexType)
+
+    def __init__(self, number: int, tensor: str, dimension: int, worst: SSAValue, extent: SSAValue):
+        properties = {
+            "number": IntAttr(number),
+            "tensor": StringAttr(tensor),
+            "dimension": IntAttr(dimension),
+        }
+        super().__init__(operands=[worst, extent], properties=properties)
+
+    def print(self, printer: Printer) -> None:
+        show(printer, f" {self.number.data} ", self.tensor, f"[{self.dimension.data}] ", self.operands)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        number, tensor = parser.parse_integer(), parser.parse_str_literal()
+        with parser.in_square_brackets():
+            dimension = parser.parse_integer()
+        worst = syntax.parse_value(parser)
+        parser.parse_punctuation(",")
+        return cls(number, tensor, dimension, worst, syntax.parse_value(parser))
 
 
 @irdl_op_definition
@@ -464,5 +582,9 @@ Teal = Dialect(
         YieldOp,
         ComputeOp,
         ReduceOp,
+        UpdateOp,
+        SoFarOp,
+        CheckOp,
+        *teal_blocks.OPS,
     ],
 )

@@ -56,6 +56,8 @@ class _Call:
     ) -> None:
         if out is not None and "out" in program.interface.operands:
             out, given = None, {**given, "out": out}
+        for name in program.interface.extent_operands:
+            raise program.error_at(name, f"with sharded operands, a tensor must tell the extent {name}")
         self.cluster = _cluster_for(given)
         given = {
             name: from_dask_array(self.cluster, value) if is_dask_array(value) and value.ndim else value
@@ -65,7 +67,7 @@ class _Call:
         stand_ins = {name: _stand_in(value) for name, value in given.items() if isinstance(value, Sharded)}
         self.storages = bind_operands(program, given | stand_ins)
         self.sharded: dict[int, Sharded] = {}
-        for number, value in enumerate(given[name] for name in program.interface.operands):
+        for number, value in enumerate(map(given.get, program.interface.operands)):
             if isinstance(value, Sharded):
                 self.sharded[number] = value
                 type = _with_wide_indices(self.storages[number].type, value.shape, least_bits)

@@ -196,12 +196,19 @@ def _lower(module: ModuleOp, stage: str, request: Request) -> None:
 
 def _linked(module: ModuleOp, request: Request) -> ModuleOp:
     """The module in the llvm dialect, with what its caller needs: an entry for ctypes, or its own threads."""
+    from xdsl.dialects.builtin import UnitAttr
+
     from teal_xdsl.ir.context import make_context
+    from teal_xdsl.ir.hosting import HOSTED
     from teal_xdsl.passes.llvm.link_thread_pool import LinkThreadPool
     from teal_xdsl.passes.llvm.packed_entry import AddPackedEntry
+    from teal_xdsl.passes.llvm.poll_interrupts import PollInterrupts
 
+    if not request.ahead_of_time:
+        module.attributes[HOSTED] = UnitAttr()
     _lower(module, "mlir-llvm", request)
     if not request.ahead_of_time:
+        PollInterrupts().apply(make_context(), module)
         AddPackedEntry().apply(make_context(), module)
     elif request.threads:
         LinkThreadPool(always=True).apply(make_context(), module)

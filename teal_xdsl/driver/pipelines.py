@@ -9,6 +9,7 @@ from xdsl.passes import ModulePass
 
 from teal_xdsl.core.intrinsic import Intrinsic
 from teal_xdsl.ir.context import make_context
+from teal_xdsl.passes.control.check_interrupts import CheckForInterrupts
 from teal_xdsl.passes.control.expand_math import ExpandMath
 from teal_xdsl.passes.control.loop_to_affine import LoopToAffine
 from teal_xdsl.passes.control.lower_affine import LowerAffine
@@ -18,7 +19,9 @@ from teal_xdsl.passes.llvm.outline_parallel import OutlineParallel
 from teal_xdsl.passes.llvm.scf_to_cf import ConvertScfToCf
 from teal_xdsl.passes.llvm.to_llvm import ConvertToLLVM
 from teal_xdsl.passes.memory.bufferize import Bufferize
+from teal_xdsl.passes.memory.reuse import ReuseMemory
 from teal_xdsl.passes.scheduling.apply_steps import ScheduleLoops
+from teal_xdsl.passes.scheduling.outline_blocks import OutlineBlocks
 from teal_xdsl.passes.scheduling.outline_nests import OutlineNests
 from teal_xdsl.passes.scheduling.parallelize import ParallelizeLoops
 from teal_xdsl.passes.sparse.assemble import AssembleResults
@@ -52,6 +55,7 @@ def passes_to(
         # loop: in what order
         TealToLoop(),
         ScheduleLoops(cpu),
+        OutlineBlocks(),
         OutlineNests(),
         ParallelizeLoops(threads),
         # sparse_tensor: which coordinates, and how results are built
@@ -63,6 +67,7 @@ def passes_to(
         LowerIteration(),
         # memory, arithmetic and vectors
         Bufferize(),
+        ReuseMemory(),
         TensorizeLoops(cpu, tuple(intrinsics)),
         SumInRuns(),
         LowerOperators(),
@@ -71,6 +76,7 @@ def passes_to(
         PrefetchReads(),
         LoopToAffine(cpu),
         LowerPairs(),
+        CheckForInterrupts(),
         LowerChecks(),
     ]
     to_scf = [*to_affine, LowerAffine()]

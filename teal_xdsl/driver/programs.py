@@ -12,7 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Protocol
 
-from teal_xdsl.errors import TealError
+from teal_xdsl.errors import Location, TealError
 
 if TYPE_CHECKING:
     from teal_xdsl.core import terms
@@ -66,8 +66,8 @@ class CheckedProgram(Protocol):
         """The program for operands of these types. The arguments are the fields of a `Request`."""
         ...
 
-    def error_at(self, name: str, message: str) -> TealError:
-        """An error that points at a tensor of the program."""
+    def error_at(self, name: str | Location, message: str) -> TealError:
+        """An error that points at a tensor of the program, or at a place."""
         ...
 
 

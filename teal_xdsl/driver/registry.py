@@ -15,13 +15,14 @@ from teal_xdsl.passes.affine.unroll import UnrollAffineLoops
 from teal_xdsl.passes.affine.vectorize import SuperVectorize
 from teal_xdsl.passes.llvm.link_thread_pool import LinkThreadPool
 from teal_xdsl.passes.llvm.packed_entry import AddPackedEntry
+from teal_xdsl.passes.llvm.poll_interrupts import PollInterrupts
 from teal_xdsl.passes.teal.linalg import TealToLinalg
 from teal_xdsl.passes.teal.partition import PartitionProgram
 
 _OUTSIDE_THE_PIPELINE: tuple[type[ModulePass], ...] = (
     *(TealToAffine, TealToLLVM, PartitionProgram, TealToLinalg),
     *(TileLoops, FuseLoops, UnrollAffineLoops, SuperVectorize, MoveInvariants, NormalizeMemRefs),
-    *(EliminateCommonSubexpressions, AddPackedEntry, LinkThreadPool),
+    *(EliminateCommonSubexpressions, AddPackedEntry, LinkThreadPool, PollInterrupts),
 )
 
 

@@ -1,22 +1,24 @@
 """Reading, writing and allocating the entries of memrefs, for the passes that lower tensors to them."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Generator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, StridedLayoutAttr, f64, i64
+from xdsl.dialects.builtin import DYNAMIC_INDEX, ComplexType, MemRefType, StridedLayoutAttr, f64, i64
 from xdsl.ir import Attribute, BlockArgument, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.core.dtypes import DType
 from teal_xdsl.core.signature import Status
 from teal_xdsl.dialects import arith, loop, memref, teal
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import array_type, dtype_of, memory_type, scalar_type
 from teal_xdsl.ir.analysis import enclosing, top_level
 from teal_xdsl.ir.builder import Builder, Operand, constant_value, element_type
 
 _CACHE_LINE = 64
+_COPY_LANES = 16
 _MOST_ENTRIES = 2**56
 
 
@@ -52,13 +54,27 @@ def update_entry(
 
 def fill(build: Builder, array: SSAValue, extents: Sequence[Operand], value: Operand) -> None:
     """`value` has the array's own element type."""
+    with _over_entries(build, "fill", extents) as counters:
+        build.insert(loop.UpdateOp("assign", array, counters, build.operand(value, element_type(array.type))))
+
+
+def copy(build: Builder, source: SSAValue, target: SSAValue, extents: Sequence[SSAValue]) -> None:
+    with _over_entries(build, "copy", extents) as counters:
+        build.insert(loop.UpdateOp("assign", target, counters, build.load(source, *counters)))
+        innermost = build.point.block.parent_op()
+    if innermost and not isinstance(element_type(source.type), ComplexType):
+        Mark.VECTORIZE.put(innermost, _COPY_LANES)
+
+
+@contextmanager
+def _over_entries(build: Builder, label: str, extents: Sequence[Operand]) -> Generator[list[SSAValue]]:
     with build.at(build.point):
         counters: list[SSAValue] = []
         for extent in extents:
-            header = build.insert(loop.ForOp("fill", build.constant(0), build.operand(extent)))
+            header = build.insert(loop.ForOp(label, build.constant(0), build.operand(extent)))
             counters.append(header.counter)
             build.point = InsertPoint.at_end(header.body.block)
-        build.insert(loop.UpdateOp("assign", array, counters, build.operand(value, element_type(array.type))))
+        yield counters
 
 
 def is_inside(build: Builder, subscripts: Sequence[SSAValue], extents: Sequence[SSAValue]) -> SSAValue:

@@ -2,27 +2,29 @@
 
 import json
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, IntegerAttr, ModuleOp, StringAttr, i64
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, IntegerAttr, ModuleOp, StringAttr, TensorType, i64
+from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.core import terms
 from teal_xdsl.core.extents import Axis, Extent
+from teal_xdsl.core.recurrences import writes_before_reading
 from teal_xdsl.core.schedule import Step
 from teal_xdsl.core.signature import SIGNATURE_ATTRIBUTE, Signature
 from teal_xdsl.core.statistics import Statistics
 from teal_xdsl.core.support import Masked, Present
-from teal_xdsl.core.terms import Index, Program, Statement, Subscript, Term
-from teal_xdsl.dialects import teal
+from teal_xdsl.core.terms import Index, Program, Statement, Subscript, Term, Variable, blocks_in, sweeps_text
+from teal_xdsl.dialects import teal, teal_blocks
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.syntax import name_hint
 from teal_xdsl.dialects.types import ir_type, scalar_type
 from teal_xdsl.errors import Location
 from teal_xdsl.ir.builder import INDEX, Builder
+from teal_xdsl.ir.entries import convert
 
 SCHEDULE_ATTRIBUTE = "teal.schedule"
 STATISTICS_ATTRIBUTE = "teal.statistics"
@@ -78,6 +80,9 @@ def _place(op: Operation, location: Location | None) -> None:
 
 
 class _Writer:
+    current: Statement
+    """The one that is being written."""
+
     def __init__(self, function: func.FuncOp) -> None:
         self.build = Builder(InsertPoint.at_end(function.body.block))
         self.build.inserter.operation_insertion_handler.append(lambda op: _place(op, self.location))
@@ -95,16 +100,54 @@ class _Writer:
         for statement in program.statements:
             for extent in _extents_in(statement):
                 self.extent(extent)
-        for statement in program.statements:
-            self.statement(statement)
-        self.build.insert(func.ReturnOp(*(self.tensors[result.name] for result in program.results)))
+        for block in blocks_in(program.lines):
+            for extent in (extent for result in block.results for extent in result.shape):
+                self.extent(extent)
+        self.lines(program.lines)
+        self.build.insert(func.ReturnOp(*self.values_of(program.results)))
+
+    def values_of(self, variables: Iterable[Variable]) -> list[SSAValue]:
+        return [self.tensors[variable.name] for variable in variables]
+
+    def define(self, variables: Sequence[Variable], values: Sequence[SSAValue]) -> None:
+        for variable, value in zip(variables, values, strict=True):
+            self.tensors[variable.name], value.name_hint = value, name_hint(variable.name)
+
+    def lines(self, lines: Iterable[terms.Line]) -> None:
+        for line in lines:
+            self.location = line.location
+            if isinstance(line, Statement):
+                self.statement(line)
+            else:
+                self.block(line)
+
+    def block(self, block: terms.Block) -> None:
+        initial = self.values_of(block.initial)
+        op = (teal_blocks.WhileOp if isinstance(block, terms.While) else teal_blocks.IfOp)(
+            [variable.name for variable in (*block.results, *block.arguments)],
+            self.tensors[block.condition.name],
+            initial,
+            [self.extent(extent) for result in block.results for extent in result.shape],
+            [ir_type(result.type) for result in block.results],
+            [Region(Block(arg_types=[value.type for value in initial])) for _ in block.bodies],
+        )
+        for body, region in zip(block.bodies, self.build.insert(op).regions, strict=True):
+            self.define(block.arguments, region.block.args)
+            with self.build.at(InsertPoint.at_end(region.block)):
+                self.lines(body.lines)
+                self.build.insert(teal_blocks.NextOp(self.values_of(body.yielded)))
+        self.define(block.results, op.results)
 
     def extent(self, extent: Extent) -> SSAValue:
         if extent not in self.extents:
             if isinstance(extent, int):
                 value = self.build.constant(extent)
             elif isinstance(extent, Axis):
-                value = self.build.value(teal.ExtentOp(self.tensors[extent.tensor], extent.dimension))
+                operand = self.tensors[extent.tensor]
+                if isinstance(operand.type, TensorType):
+                    value = self.build.value(teal.ExtentOp(operand, extent.dimension))
+                else:
+                    value = self.build.index_cast(convert(self.build, operand, i64))
             else:
                 value = getattr(self.build, extent.operator)(
                     self.extent(extent.left), self.extent(extent.right)
@@ -113,15 +156,41 @@ class _Writer:
         return self.extents[extent]
 
     def statement(self, statement: Statement) -> None:
-        self.location, target = statement.location, statement.target
-        names, extents = self.header(statement.indices)
-        op = teal.ComputeOp(target.name, names, extents, ir_type(target.type))
+        target, check = statement.target, statement.check
+        indices = tuple(dict.fromkeys([*statement.indices, *statement.loop_indices]))
+        if statement.start or statement.sweeps:
+            op = self.update(statement, indices)
+        else:
+            op = teal.ComputeOp(target.name, *self.header(indices), ir_type(target.type))
         if statement.keeps_format:
             Mark.KEEPS_FORMAT.put(op)
         if statement.steps is not None:
             op.attributes[Mark.STEPS] = steps_text(statement.steps)
-        self.tensors[target.name] = self.indexed(op, statement.indices, statement.body)
-        op.result.name_hint = name_hint(target.name)
+        self.current = statement
+        self.define([target], [self.indexed(op, indices, statement.body)])
+        if check:
+            extent = self.extent(check.extent)
+            self.build.insert(teal.CheckOp(check.number, check.tensor, check.dimension, op.result, extent))
+
+    def update(self, statement: Statement, indices: Sequence[Index]) -> teal.UpdateOp:
+        target, start, sweeps = statement.target, statement.start, statement.sweeps
+        is_overwritten = sweeps and writes_before_reading(statement)
+        if start and not is_overwritten:
+            first = self.tensors[start.name]
+        else:
+            first = self.build.value(teal.ConstantOp(0, target.type.dtype))
+        op = teal.UpdateOp(target.name, *self.header(indices), ir_type(target.type), None, first)
+        if sweeps:
+            Mark.SWEEPS.put(op, sweeps_text(sweeps))
+        if is_overwritten:
+            Mark.OVERWRITTEN.put(op)
+        return op
+
+    def tensor(self, variable: Variable) -> SSAValue:
+        if variable.name in self.tensors:
+            return self.tensors[variable.name]
+        steps = [self.scope[sweep.index] for sweep in self.current.sweeps]
+        return self.build.value(teal.SoFarOp(steps, ir_type(variable.type)))
 
     def header(self, indices: Sequence[Index]) -> tuple[list[str], list[SSAValue]]:
         return [index.name for index in indices], [self.extent(index.extent) for index in indices]
@@ -151,12 +220,12 @@ class _Writer:
                 return build.index_cast(self.subscript(term.subscript), i64)
             case terms.ExtentValue():
                 return build.index_cast(self.extent(term.extent), i64)
-            case terms.Access(variable, ()):
+            case terms.Access(variable, ()) if variable.name in self.tensors:
                 return self.tensors[variable.name]
             case terms.Access(variable, subscripts, outside):
                 coordinates = [self.subscript(subscript) for subscript in subscripts]
                 return build.value(
-                    teal.AccessOp(self.tensors[variable.name], coordinates, outside and self.term(outside))
+                    teal.AccessOp(self.tensor(variable), coordinates, outside and self.term(outside))
                 )
             case terms.Apply(operator, operands):
                 return build.value(
@@ -175,6 +244,8 @@ class _Writer:
             self.scope[index] if c == 1 else self.build.mul(self.scope[index], c)
             for index, c in subscript.coefficients
         ]
+        if subscript.computed:
+            parts.append(self.build.index_cast(self.term(subscript.computed)))
         total = parts.pop(0) if parts else 0
         for part in parts:
             total = self.build.add(total, part)
@@ -182,7 +253,8 @@ class _Writer:
 
 
 def _extents_in(statement: Statement) -> list[Extent]:
-    extents = [index.extent for index in statement.indices]
+    extents = [index.extent for index in statement.loop_indices]
+    extents += [statement.check.extent] if statement.check else []
     for term in statement.body.walk():
         if isinstance(term, terms.Reduce):
             extents += [index.extent for index in term.bound]

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ArrayAttr, StringAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
-from xdsl.rewriter import InsertPoint
+from xdsl.rewriter import InsertPoint, Rewriter
 
+from teal_xdsl.dialects import teal
 from teal_xdsl.ir.builder import Builder, enclosing_function
 from teal_xdsl.ir.walking import walk
 
@@ -59,3 +60,20 @@ def call_for(
         for op in walk(function):
             op.location = function.location
     return build.insert(func.CallOp(name, arguments, results)).results
+
+
+def copy_constants_into(function: func.FuncOp) -> None:
+    """Those that it still takes from its caller. Builders expect the ones of `arith` to come first."""
+    ops, copies = walk(function), dict[SSAValue, SSAValue]()
+    inside, block = set(ops), function.body.block
+    assert block.first_op is not None
+    before_nest = InsertPoint.before(block.first_op)
+    for op in ops:
+        for place, value in enumerate(op.operands):
+            if isinstance(constant := value.owner, Operation) and constant not in inside:
+                if value not in copies:
+                    point = (
+                        before_nest if isinstance(constant, teal.ConstantOp) else InsertPoint.at_start(block)
+                    )
+                    Rewriter.insert_op(constant.clone(copies), point)
+                op.operands[place] = copies[value]

@@ -5,12 +5,14 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from xdsl.ir import BlockArgument, Operation, SSAValue
+from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.core.sketch import Sketch
-from teal_xdsl.dialects import loop
+from teal_xdsl.core.terms import identity
+from teal_xdsl.dialects import loop, teal, teal_blocks
 from teal_xdsl.dialects.marks import Mark
-from teal_xdsl.dialects.types import tensor_type_of
-from teal_xdsl.ir.analysis import ancestors, enclosing, find
+from teal_xdsl.dialects.types import dtype_of, tensor_type_of
+from teal_xdsl.ir.analysis import ancestors, defining_op, enclosing, find
 from teal_xdsl.ir.builder import Builder, enclosing_function
 from teal_xdsl.ir.to_terms import signature_of
 
@@ -51,9 +53,29 @@ def chain_of(member: loop.ForOp) -> list[loop.ForOp]:
     return loops_around(buffer.updates[0], buffer)
 
 
+def neutral(build: Builder, buffer: loop.BufferOp) -> SSAValue:
+    """What a part of a buffer's reduction starts from."""
+    if not buffer.start:
+        return buffer.initial
+    dtype = dtype_of(buffer.result.type)
+    with build.at(InsertPoint.before(buffer)):
+        return build.value(teal.ConstantOp(identity(buffer.updates[0].kind.data, dtype).value, dtype))
+
+
+def is_picked(header: loop.ForOp) -> bool:
+    """Whether it is the loop of a scatter that goes straight to one coordinate."""
+    values = [value for use in header.counter.uses for value in use.operation.results]
+    users = [(use.operation, use.index) for value in values for use in value.uses]
+    return any(
+        isinstance(op, teal.ApplyOp) and (op.operator.data, place) == ("picks", 0) for op, place in users
+    )
+
+
 def name_of(tensor: SSAValue) -> str | None:
     if isinstance(tensor.owner, loop.BufferOp):
         return tensor.owner.label.data
+    if isinstance(block := defining_op(tensor), teal_blocks.BlockOp):
+        return block.label_of(tensor)
     if not isinstance(tensor, BlockArgument):
         return None
     signature = signature_of(enclosing_function(tensor.block))

@@ -65,4 +65,5 @@ def declare(
     extents: tuple[int, ...] | None = None,
     fill: Scalar | None = None,
 ) -> syntax.Declaration:
-    return syntax.Declaration(_NOWHERE, (syntax.Name(_NOWHERE, tensor),), dtype, extents, fill=fill)
+    shape = None if extents is None else tuple(map(constant, extents))
+    return syntax.Declaration(_NOWHERE, (syntax.Name(_NOWHERE, tensor),), dtype, shape, fill=fill)

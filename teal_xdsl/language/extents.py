@@ -15,7 +15,8 @@ from teal_xdsl.core.interface import Interface
 from teal_xdsl.errors import Location
 from teal_xdsl.language import syntax
 from teal_xdsl.language.diagnostics import Mistake
-from teal_xdsl.language.printing import spell_subscript
+from teal_xdsl.language.extent_formulas import formula_of
+from teal_xdsl.language.printing import spell, spell_subscript
 
 _MAX_SUBSCRIPT = 2**63 - 1
 _MAX_FORMULA_AXES = 100
@@ -62,6 +63,7 @@ class Dimension:
         return extent
 
 
+Shapes = Mapping[str, list[Dimension]]
 Read = tuple[str, int, syntax.Subscript]
 """A tensor's name, one of its dimensions, and a subscript there."""
 
@@ -78,54 +80,141 @@ class StatementExtents:
 
 
 class ExtentSolver:
-    def __init__(self, interface: Interface, locations: Mapping[str, Location]) -> None:
+    """Follows the lines in order. A name that nothing gives an extent becomes an integer operand."""
+
+    def __init__(
+        self,
+        interface: Interface,
+        shapes: Mapping[str, Sequence[syntax.Expression]],
+        locations: Mapping[str, Location],
+        integers: Sequence[str] = (),
+    ) -> None:
+        """`shapes` are the declared ones, and `integers` the extents that are operands in any case."""
         self.conditions: dict[Requirement, Condition] = {}
-        self._declarations = interface.declarations
-        self._named: dict[str, Dimension] = {}
+        self.named: dict[str, Dimension] = defaultdict(Dimension)
+        self.integers: dict[str, Location] = {}
+        self._declared = shapes
         self._origins: dict[Dimension, str] = {}
-        self.operands: dict[str, list[Dimension]] = {}
-        for name in interface.operands:
-            self.operands[name] = [Dimension(Axis(name, n)) for n in range(interface.orders[name])]
-            for n, (declared, label) in enumerate(self._declared(name)):
-                subject = f"extent {label}" if label else f"dimension {n} of {name}"
-                self._equate(declared, self.operands[name][n], locations[name], f"{subject} is", f"in {name}")
-        self._shapes = dict(self.operands)
+        for name in integers:
+            self._take_as_operand(name, locations[name])
+        self.operands = {
+            name: [Dimension(Axis(name, n)) for n in range(interface.orders[name])]
+            for name in interface.operands
+        }
+        self.shapes = dict(self.operands)
+        declared = [(name, n, each) for name in self.operands for n, each in enumerate(shapes.get(name, ()))]
+        for name, n, written in sorted(declared, key=lambda entry: isinstance(entry[2], syntax.Operation)):
+            is_number = isinstance(written, syntax.Constant)
+            subject = f"dimension {n} of {name}" if is_number else f"extent {spell(written)}"
+            self._equate(
+                self._stated(written), self.operands[name][n], locations[name], f"{subject} is", f"in {name}"
+            )
 
     def solve(self, statement: syntax.Assignment, *, is_given: bool, may_ask: bool) -> StatementExtents:
         """The caller gives the target's shape if `is_given`, and if `may_ask` where nothing else tells it."""
         found, target = StatementExtents(has_callers_shape=is_given), statement.target
-        accesses = [part for part in statement.value.walk() if isinstance(part, syntax.Access)]
+        name, declared = target.tensor, self._declared.get(target.tensor, ())
+        is_scatter = isinstance(statement.value, syntax.Scatter)
+        keeps_shape = statement.sweeps or (is_scatter and not (declared or is_given))
+        for subscript, old in zip(
+            target.subscripts, self.shapes.get(name, ()) if keeps_shape else (), strict=False
+        ):
+            self._bind(found, subscript, old, f"in {name}")
+        shape = [found.of(index) for index in target.indices]
+        if statement.sweeps:
+            self.shapes[name] = shape
+        reads = self._bind_reads(found, statement.value)
+        for subscript, written in zip(target.subscripts, declared, strict=False):
+            self._bind(found, subscript, self._stated(written), f"in the declaration of {name}")
+        if is_given:
+            self._take_callers_shape(found, target, everywhere=True)
+        fitting = [read for read in reads if not (statement.sweeps and read[0] == name)]
+        self._fit(found, fitting)
+        if may_ask and not all(each.is_known for each in shape):
+            self._take_callers_shape(found, target, everywhere=False)
+            self._fit(found, fitting)
+        for written in declared:
+            if isinstance(written, syntax.Name) and not self.named[written.name].is_known:
+                self._take_as_operand(written.name, written.location)
+                self._fit(found, fitting)
+        _check_known(found, target, statement.value)
+        self._require_of(found, statement.value, reads)
+        self.shapes[name] = shape
+        return found
+
+    def solve_condition(self, condition: syntax.Expression) -> StatementExtents:
+        found = StatementExtents()
+        reads = self._bind_reads(found, condition)
+        self._fit(found, reads)
+        _check_known(found, syntax.Access(condition.location, ""), condition)
+        self._require_of(found, condition, reads)
+        return found
+
+    def join(self, block: syntax.Block, first: Shapes, second: Shapes) -> None:
+        """Go on after a block, given the shapes at the end of each way through it."""
+        ways = ("before the loop", "after a pass") if block.is_loop else ("in one branch", "in the other")
+        self.shapes = {name: shape for name, shape in first.items() if name in second}
+        for name in (name for name in block.assigned if name in self.shapes):
+            for n, (kept, other) in enumerate(zip(first[name], second[name], strict=True)):
+                if kept.extent != other.extent:
+                    message = f"dimension {n} of {name} has extent {{}} {ways[0]}, but {{}} {ways[1]}"
+                    self._require(Requirement(kept.extent, other.extent), block.location, message)
+                _merge(kept, other)
+
+    def _bind_reads(self, found: StatementExtents, value: syntax.Expression) -> list[Read]:
+        accesses = [part for part in value.walk() if isinstance(part, syntax.Access)]
         reads = [
             (each.tensor, n, subscript) for each in accesses for n, subscript in enumerate(each.subscripts)
         ]
         for tensor, n, subscript in reads:
             if subscript.alone:
-                self._bind(found, subscript, self._shapes[tensor][n], f"in {tensor}")
-        for subscript, (declared, _) in zip(target.subscripts, self._declared(target.tensor), strict=False):
-            self._bind(found, subscript, declared, f"in the declaration of {target.tensor}")
-        if is_given:
-            self._take_callers_shape(found, target, everywhere=True)
-        self._fit(found, reads)
-        if may_ask and not all(found.of(index).is_known for index in target.indices):
-            self._take_callers_shape(found, target, everywhere=False)
-            self._fit(found, reads)
-        for access in (target, *accesses):
-            _check_known(found, access, target)
+                self._bind(found, subscript, self.shapes[tensor][n], f"in {tensor}")
+        for part in value.walk():
+            for index, written in part.extents if isinstance(part, syntax.Reduction) else ():
+                found.indices[index] = Dimension(self._formula(written, found))
+        return reads
+
+    def _require_of(self, found: StatementExtents, value: syntax.Expression, reads: Sequence[Read]) -> None:
         for read in reads:
             self._bound_subscript(found, read)
-        self._shapes[target.tensor] = [found.of(index) for index in target.indices]
-        return found
+        for part in value.walk():
+            if isinstance(part, syntax.Reduction) and part.name in ("argmin", "argmax"):
+                message = (
+                    f"{part.name} needs more than {{}} entries, but index {part.bound[0]} has extent {{}}"
+                )
+                self._require(Requirement(0, found.of(part.bound[0]).extent, False), part.location, message)
 
-    def _declared(self, tensor: str) -> list[tuple[Dimension, str | None]]:
-        declaration = self._declarations.get(tensor)
-        dimensions: list[tuple[Dimension, str | None]] = []
-        for extent in (declaration and declaration.extents) or ():
-            if isinstance(extent, str):
-                dimensions.append((self._named.setdefault(extent, Dimension()), extent))
-            else:
-                dimensions.append((constant := Dimension(extent), None))
-                self._origins[constant] = "in its declaration"
-        return dimensions
+    def _stated(self, written: syntax.Expression) -> Dimension:
+        if isinstance(written, syntax.Name):
+            return self.named[written.name]
+        dimension = Dimension(self._formula(written, StatementExtents()))
+        self._origins[dimension] = "in its declaration"
+        return dimension
+
+    def _formula(self, written: syntax.Expression, found: StatementExtents) -> Extent:
+        def lookup(part: syntax.Name | syntax.ExtentOf) -> Extent:
+            if isinstance(part, syntax.ExtentOf):
+                _check_known(found, syntax.Access(part.location, ""), part)
+                return found.of(part.index).extent
+            if not self.named[part.name].is_known:
+                self._take_as_operand(part.name, part.location)
+            return self.named[part.name].extent
+
+        extent = formula_of(written, lookup)
+        if isinstance(written, syntax.Operation):
+            self._require_range(extent, spell(written), written.location)
+        return extent
+
+    def _take_as_operand(self, name: str, at: Location) -> None:
+        self.named[name].root.own_extent, self.integers[name] = Axis(name, 0), at
+        self._origins[self.named[name]] = f"in the operand {name}"
+        self._require_range(Axis(name, 0), name, at)
+
+    def _require_range(self, extent: Extent, text: str, at: Location) -> None:
+        self._require(Requirement(-1, extent, False), at, f"extent {text} is {{1}}, but cannot be negative")
+        self._require(
+            Requirement(extent, MAX_EXTENT + 1, False), at, f"extent {text} is {{0}}, but must be below 2^62"
+        )
 
     def _take_callers_shape(
         self, found: StatementExtents, target: syntax.Access, *, everywhere: bool
@@ -148,8 +237,7 @@ class ExtentSolver:
             if subject.is_known and subject.extent != other.extent:
                 message = f"{phrase} {{}} {first_origin}, but {{}} {origin}"
                 self._require(Requirement(subject.extent, other.extent), at, message)
-        kept, joined = sorted((subject.root, other.root), key=lambda root: _complexity(root.own_extent))
-        joined.parent = kept
+        _merge(subject, other)
 
     def _require(self, requirement: Requirement, at: Location, message: str) -> None:
         condition = Condition(requirement, at, message)
@@ -177,7 +265,7 @@ class ExtentSolver:
         furthest: dict[tuple[Extent, tuple[tuple[str, int], ...]], int] = {}
         for tensor, n, subscript in uses:
             if all(other == index or found.of(other).is_known for other, _ in subscript.coefficients):
-                key = self._shapes[tensor][n].extent, subscript.coefficients
+                key = self.shapes[tensor][n].extent, subscript.coefficients
                 furthest[key] = max(furthest.get(key, 0), subscript.constant)
                 found.inside.add((tensor, n, subscript))
         if not furthest:
@@ -193,10 +281,10 @@ class ExtentSolver:
     def _bound_subscript(self, found: StatementExtents, read: Read) -> None:
         tensor, n, subscript = read
         at = subscript.location
-        if not subscript.coefficients:
+        if subscript.is_constant:
             message = f"subscript {{}} is outside {tensor}, whose dimension {n} has extent {{}}"
-            self._require(Requirement(subscript.constant, self._shapes[tensor][n].extent, False), at, message)
-        elif not subscript.alone:
+            self._require(Requirement(subscript.constant, self.shapes[tensor][n].extent, False), at, message)
+        elif subscript.coefficients and not subscript.alone:
             # Each index gets an equal share of the range, so that no product has to be computed to check it.
             share = (_MAX_SUBSCRIPT - abs(subscript.constant)) // len(subscript.coefficients)
             for index, factor in subscript.coefficients:
@@ -206,6 +294,11 @@ class ExtentSolver:
                         f"subscript {spell_subscript(subscript)} could overflow: index {index} has extent"
                     )
                     self._require(Requirement(extent, limit + 1, False), at, message + " {}, not below {}")
+
+
+def _merge(first: Dimension, second: Dimension) -> None:
+    kept, joined = sorted((first.root, second.root), key=lambda root: _complexity(root.own_extent))
+    joined.parent = kept
 
 
 def _complexity(extent: Extent | None) -> int:
@@ -236,14 +329,28 @@ def _room(
     return combine("floordiv", combine("max", room, 0), dict(coefficients)[index])
 
 
-def _check_known(found: StatementExtents, access: syntax.Access, target: syntax.Access) -> None:
-    for subscript in access.subscripts:
-        for index, _ in subscript.coefficients:
+def _uses_of_indices(part: syntax.Expression) -> list[tuple[str, Location]]:
+    if isinstance(part, syntax.IndexValue | syntax.ExtentOf):
+        return [(part.index, part.location)]
+    subscripts = part.subscripts if isinstance(part, syntax.Access) else ()
+    return [(index, each.location) for each in subscripts for index, _ in each.coefficients]
+
+
+def _check_known(found: StatementExtents, target: syntax.Access, value: syntax.Expression) -> None:
+    picked = dict(value.picked) if isinstance(value, syntax.Scatter) else {}
+    parts = [target, *value.walk()]
+    # An index that stands only as a value is the likeliest cause, so accesses come after it.
+    for part in sorted(
+        parts, key=lambda each: not isinstance(each, syntax.IndexValue) or each.index in target.indices
+    ):
+        for index, at in _uses_of_indices(part):
             if found.of(index).is_known:
                 continue
+            subject = f"the shape of {target.tensor}" if index in picked else f"the extent of index {index}"
             if index in target.indices:
                 example = f"{target.tensor}: [{','.join(['10'] * len(target.subscripts))}]"
                 advice = f"declare the shape of {target.tensor}, as in {example}, or pass out="
             else:
                 advice = "use it alone as a subscript of a tensor whose shape is known"
-            raise Mistake(subscript.location, f"nothing tells the extent of index {index}; {advice}")
+                advice += f", or write {index}() if it is a scalar"
+            raise Mistake(at, f"nothing tells {subject}; {advice}")

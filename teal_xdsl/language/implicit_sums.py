@@ -58,11 +58,10 @@ def _warn_of_contraction(total: Reduction, warn: Warn) -> None:
 
     def sum_inside(expression: Expression, indices: list[str]) -> Expression:
         indices = [index for index in indices if index in expression.indices]
-        if not indices or not expression.children:
+        if not indices or not isinstance(expression, Operation | Reduction):
             return expression
         if isinstance(expression, Reduction):
             return replace(expression, body=sum_inside(expression.body, indices))
-        assert isinstance(expression, Operation)
         shared = _shared(expression) if expression.operator in _PRODUCTS else set[str]()
         here = tuple(index for index in indices if index in shared)
         rest = [index for index in indices if index not in shared]

@@ -1,5 +1,6 @@
 """From text to the syntax tree. lark builds a parse tree, and `_Builder` reads that from the top down."""
 
+from dataclasses import replace
 from functools import cache
 from typing import Any, cast
 
@@ -60,11 +61,25 @@ def _is_index_name(tree: Any) -> bool:
     return isinstance(tree, Token) and tree.type == "NAME" and tree not in CONSTANTS
 
 
+def _bound_index(tree: Any) -> str | None:
+    """Of `j`, or of `j < limit`."""
+    if not isinstance(tree, Token) and tree.data == "comparison" and tree.children[1] == "<":
+        tree = tree.children[0]
+    return str(tree) if _is_index_name(tree) else None
+
+
+def _looks_affine(tree: Any) -> bool:
+    if isinstance(tree, Token):
+        return _is_index_name(tree) or tree.isdigit() or tree in ("+", "-", "*")
+    return tree.data != "call" and all(map(_looks_affine, tree.children))
+
+
 class _Builder:
     def __init__(self, tokens: TokenStream) -> None:
         self._at = tokens.location
-        self._parentheses = 0
-        self._functions = vocabulary.functions()
+        self._parentheses = self._blocks = 0
+        self._in_subscript = False
+        self._functions, self._reductions = vocabulary.functions(), vocabulary.reductions()
 
     def line(self, tree: Any) -> syntax.Line:
         if tree.data == "declaration":
@@ -72,9 +87,34 @@ class _Builder:
         if tree.data == "results":
             keyword, names = tree.children
             return syntax.Return(self._at(keyword), self._names(names))
+        if tree.data == "recurrence":
+            _, *sweeps, step = tree.children
+            return replace(
+                self._assignment(step), sweeps=tuple(self._sweep(*each.children) for each in sweeps)
+            )
+        return self._assignment(tree) if tree.data == "assignment" else self._block(*tree.children)
+
+    def _assignment(self, tree: Any) -> syntax.Assignment:
         target, sign, value = tree.children
-        access = self._target(target)
-        return syntax.Assignment(access.location, access, self._expression(value, 0), sign == "+=")
+        access, update = self._target(target), None if sign == "=" else str(sign)
+        return syntax.Assignment(access.location, access, self._expression(value, 0), update)
+
+    def _sweep(self, index: Token, down: Token | None) -> syntax.Sweep:
+        return syntax.Sweep(self._at(index), str(index), down is not None)
+
+    def _block(self, keyword: Token, condition: Any, *bodies: Any) -> syntax.Block:
+        if self._blocks == vocabulary.MAX_BLOCK_NESTING:
+            raise Mistake(self._at(keyword), f"blocks may nest at most {vocabulary.MAX_BLOCK_NESTING} deep")
+        test = self._expression(condition, 0)
+        self._blocks += 1
+        lines = tuple(map(self._body, bodies))
+        self._blocks -= 1
+        return syntax.Block(self._at(keyword), keyword == "while", test, lines)
+
+    def _body(self, tree: Any) -> tuple[syntax.Line, ...]:
+        if tree is None:
+            return ()
+        return tuple(map(self.line, tree.children if tree.data == "block" else [tree]))
 
     def _name(self, token: Token, role: str) -> syntax.Name:
         if token in RESERVED:
@@ -87,7 +127,7 @@ class _Builder:
 
     def _target(self, tree: Any) -> syntax.Access:
         token, *arguments = [tree] if isinstance(tree, Token) else tree.children
-        return self._access(self._name(token, "a tensor"), arguments)
+        return self._access(self._name(token, "a tensor"), arguments, 0)
 
     def _declaration(self, names: Any, dtype: Any, shape: Any, format: Any, fill: Any) -> syntax.Declaration:
         declared = self._names(names)
@@ -95,17 +135,10 @@ class _Builder:
             declared[0].location,
             declared,
             dtype and DTYPES[dtype],
-            shape and tuple(map(self._extent, shape.children)),
+            shape and tuple(self._expression(each, 0) for each in shape.children),
             format and self._format(*format.children),
             fill and self._fill(*fill.children),
         )
-
-    def _extent(self, token: Token) -> int | str:
-        if token.type == "NAME":
-            return self._name(token, "an extent").name
-        if not isinstance(extent := self._number(token), int):
-            raise Mistake(self._at(token), f"expected an integer or a name as an extent, found {extent}")
-        return extent
 
     def _format(self, name: Token, *block: Token) -> syntax.FormatName:
         if name.type == "STRING":
@@ -172,7 +205,7 @@ class _Builder:
         """`a * b * c / d` becomes `div(mul(a, b, c), d)`: a run of one associative operator is one node."""
         runs: list[list[int]] = []
         for n, sign in enumerate(signs):
-            if n and sign != "/" and _INFIX[sign] == _INFIX[signs[n - 1]]:
+            if n and OPERATORS[_INFIX[sign]].identity and _INFIX[sign] == _INFIX[signs[n - 1]]:
                 runs[-1].append(n)
             else:
                 runs.append([n])
@@ -187,11 +220,15 @@ class _Builder:
         return result
 
     def _call(self, name: Token, arguments: list[Any], depth: int) -> syntax.Expression:
-        if name in REDUCTIONS:
+        self._check_nesting(name, depth)
+        if name == "extent" and self._in_subscript and [*map(_is_index_name, arguments)] == [True]:
+            return syntax.ExtentOf(self._at(name), str(arguments[0]))
+        if name not in RESERVED and not self._is_applied(name, arguments):
+            return self._access(self._name(name, "a tensor or a function"), arguments, depth)
+        if name in self._reductions:
             return self._reduction(name, arguments, depth)
         if name not in self._functions:
-            self._check_nesting(name, depth)
-            return self._access(self._name(name, "a tensor or a function"), arguments)
+            self._name(name, "a tensor or a function")
         if len(arguments) != self._functions[name]:
             message = f"{name} takes {plural(self._functions[name], 'argument')}, found {len(arguments)}"
             if len(arguments) == 1 and name in ("minimum", "maximum"):
@@ -200,19 +237,34 @@ class _Builder:
         operands = tuple(self._expression(argument, depth + 1) for argument in arguments)
         return syntax.Operation(self._at(name), str(name), operands)
 
+    def _is_applied(self, name: Token, arguments: list[Any]) -> bool:
+        """A function that reserves no name yields to a tensor wherever the subscripts are plain."""
+        if name in self._reductions:
+            fits = len(arguments) > 1 and all(map(_bound_index, arguments[:-1]))
+        else:
+            fits = self._functions.get(name) == len(arguments)
+        return fits and not all(map(_looks_affine, arguments))
+
     def _reduction(self, name: Token, arguments: list[Any], depth: int) -> syntax.Reduction:
-        *bound, body = arguments
-        if not bound or not all(map(_is_index_name, bound)):
+        bound = arguments[:-1]
+        indices = tuple(filter(None, map(_bound_index, bound)))
+        if not bound or len(indices) < len(bound):
             message = f"expected index names and then an expression, as in {name}(i, x(i))"
             if bound and name in ("min", "max"):
                 message += f"; to compare two values, write {REDUCTIONS[name].name}(a, b)"
             raise Mistake(self._at(name), message)
-        indices = tuple(map(str, bound))
-        return syntax.Reduction(self._at(name), str(name), indices, self._expression(body, depth + 1))
+        was_in_subscript, self._in_subscript = self._in_subscript, True
+        limits = [self._expression(each, depth + 1) for each in bound if not _is_index_name(each)]
+        self._in_subscript = was_in_subscript
+        body = self._expression(arguments[-1], depth + 1)
+        comparisons = tuple(each for each in limits if isinstance(each, syntax.Operation))
+        return syntax.Reduction(self._at(name), str(name), indices, body, limits=comparisons)
 
-    def _access(self, tensor: syntax.Name, arguments: list[Any]) -> syntax.Access:
-        # A subscript's nesting is its own: it becomes one flat affine form.
-        outer, self._parentheses = self._parentheses, 0
-        subscripts = tuple(to_subscript(self._expression(each, 0), tensor) for each in arguments)
-        self._parentheses = outer
+    def _access(self, tensor: syntax.Name, arguments: list[Any], depth: int) -> syntax.Access:
+        outer = self._parentheses, self._in_subscript
+        self._parentheses, self._in_subscript = 0, True
+        # An affine subscript becomes one flat form, so its nesting is its own.
+        depths = [0 if _looks_affine(each) else depth + 1 for each in arguments]
+        subscripts = tuple(map(to_subscript, map(self._expression, arguments, depths)))
+        self._parentheses, self._in_subscript = outer
         return syntax.Access(tensor.location, tensor.name, subscripts)

@@ -29,8 +29,12 @@ def _section(heading: str, nodes: Sequence[syntax.Node], depth: int, closing: st
 def _outline(node: syntax.Node, depth: int) -> Iterator[str]:
     match node:
         case syntax.Assignment():
-            heading = "Assignment: +=" if node.accumulates else "Assignment:"
-            return _section(heading, (node.target, node.value), depth)
+            heading = f"Assignment: {node.update or ''}".rstrip()
+            return _section(heading, (*node.sweeps, node.target, node.value), depth)
+        case syntax.Sweep():
+            return _section(f"For: {node.index}{' down' if node.is_descending else ''}", (), depth)
+        case syntax.Block():
+            return _outline_block(node, depth)
         case syntax.Declaration():
             return _section(f"Declaration: {_declared(node)}".rstrip(), node.names, depth)
         case syntax.Return():
@@ -47,9 +51,10 @@ def _outline(node: syntax.Node, depth: int) -> Iterator[str]:
                 f"BinOp: {' '.join(signs) if node.subtracted else signs[0]}", node.operands, depth
             )
         case syntax.Reduction():
-            return _section(
-                f"Reduction '{node.name}' over {', '.join(node.bound)} (", [node.body], depth, ")"
-            )
+            heading = f"Reduction '{node.name}' over {', '.join(node.bound)} ("
+            return _section(heading, node.children, depth, ")")
+        case syntax.Subscript(computed=syntax.Expression() as computed):
+            return _section("subscript:", [computed], depth)
         case syntax.Subscript():
             return _section(f"{'var' if node.alone else 'subscript'}: {spell_subscript(node)}", (), depth)
         case _:
@@ -59,10 +64,16 @@ def _outline(node: syntax.Node, depth: int) -> Iterator[str]:
             )
 
 
+def _outline_block(block: syntax.Block, depth: int) -> Iterator[str]:
+    yield from _section("While:" if block.is_loop else "If:", [block.condition], depth)
+    for heading, body in zip(["Do:"] if block.is_loop else ["Then:", "Else:"], block.bodies, strict=True):
+        yield from _section(heading, body, depth)
+
+
 def _declared(declaration: syntax.Declaration) -> str:
     parts = [
         declaration.dtype,
-        declaration.extents and f"[{','.join(map(str, declaration.extents))}]",
+        declaration.extents and f"[{','.join(map(spell, declaration.extents))}]",
         declaration.format and declaration.format.text,
         declaration.fill is not None and f"fill {str(declaration.fill).lower()}",
     ]
@@ -75,6 +86,8 @@ def _signs(chain: syntax.Operation) -> list[str]:
 
 
 def spell_subscript(subscript: syntax.Subscript) -> str:
+    if subscript.computed:
+        return spell(subscript.computed)
     signs = {1: "+", -1: "-"}
     text = "".join(signs.get(factor, f"{factor:+}*") + index for index, factor in subscript.coefficients)
     return (text + f"{subscript.constant:+}" * bool(subscript.constant or not text)).removeprefix("+")
@@ -90,8 +103,13 @@ def spell(expression: syntax.Expression, least_precedence: int = 0) -> str:
             return name
         case syntax.Access():
             return f"{expression.tensor}({','.join(map(spell_subscript, expression.subscripts))})"
+        case syntax.ExtentOf():
+            return f"extent({expression.index})"
         case syntax.Reduction():
-            return f"{expression.name}({', '.join(expression.bound)}, {spell(expression.body)})"
+            limits = {spell(each.operands[0]): spell(each) for each in expression.limits}
+            limits |= {index: f"{index} < {spell(extent)}" for index, extent in expression.extents}
+            bound = ", ".join(limits.get(index, index) for index in expression.bound)
+            return f"{expression.name}({bound}, {spell(expression.body)})"
         case syntax.Operation() if not _precedence(expression):
             return f"{expression.operator}({', '.join(map(spell, expression.operands))})"
         case _:
@@ -105,6 +123,6 @@ def _spell_operator(operation: syntax.Operation) -> str:
     first, *rest = operation.operands
     if not rest:
         return ("-" if operation.operator == "neg" else "not ") + spell(first, level)
-    binds_left = operation.operator in ("or", "and", "add", "mul", "div")
+    binds_left = operation.operator in ("or", "and", "add", "mul", "div", "floordiv", "mod")
     tail = (f" {sign} {spell(each, level + 1)}" for sign, each in zip(_signs(operation), rest, strict=True))
     return spell(first, level + (not binds_left)) + "".join(tail)

@@ -2,83 +2,74 @@
 
     A(i,i) += B(i,j)   becomes   A(i,i') = where(i == i', A(i,i') + sum(j, B(i,j)), A(i,i'))
 
-Afterwards there are no bare names, no implicit sums and no `+=`, and the target's indices all differ.
-An index with primes has the extent of the one without.
+Afterwards there are no bare names, no implicit sums and no `+=`, and the target's subscripts are indices that
+all differ. An index with primes has the extent of the one without.
 """
 
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Container
 from dataclasses import replace
 
-from teal_xdsl.core.operators import REDUCTIONS
 from teal_xdsl.language import syntax, vocabulary
 from teal_xdsl.language.diagnostics import Mistake
 from teal_xdsl.language.implicit_sums import Warn, place_sums
-from teal_xdsl.language.printing import spell_subscript
+from teal_xdsl.language.names import Names
+from teal_xdsl.language.subscripts import to_expression
 
 
-def make_explicit(statement: syntax.Assignment, warn: Warn) -> syntax.Assignment:
-    at, target = statement.location, statement.target
-    parts = list(statement.value.walk())
-    accesses = [target, *(part for part in parts if isinstance(part, syntax.Access))]
-    for access in accesses:
-        _check_subscripts(access)
-    indices = {index for access in accesses for index in access.indices}
-    for part in parts:
-        if isinstance(part, syntax.Reduction):
-            _check_bound(part, indices)
+def make_explicit(statement: syntax.Assignment, computed: Container[str], warn: Warn) -> syntax.Assignment:
+    """`computed` are the tensors that earlier statements assign."""
+    names = Names([statement.target, statement.value], computed)
+    target, value = names.resolve(statement.target), _counted(names.resolve(statement.value))
+    assert isinstance(target, syntax.Access)
+    swept = _swept_indices(statement, names)
+    value = place_sums(value, value.indices.keys() - target.indices.keys() - swept, warn)
+    statement = replace(statement, target=target, value=value)
+    if all(subscript.alone for subscript in target.subscripts):
+        return _as_formula(statement)
+    return _as_scatter(statement, swept, names)
 
-    value = _resolve_names(statement.value, indices)
+
+def explicit_condition(condition: syntax.Expression, computed: Container[str]) -> syntax.Expression:
+    condition = _counted(Names([condition], computed).resolve(condition))
+    for index in condition.indices:
+        advice = f"reduce over it, as in any({index}, ...) or sum({index}, ...)"
+        raise Mistake(
+            condition.location, f"a condition is a scalar, but this one has index {index}; {advice}"
+        )
+    return condition
+
+
+def _counted(value: syntax.Expression) -> syntax.Expression:
     reads = [part for part in value.walk() if isinstance(part, syntax.Access)]
     if len(reads) > vocabulary.MAX_ACCESSES:
         raise Mistake(reads[vocabulary.MAX_ACCESSES].location, vocabulary.TOO_MANY_ACCESSES)
-    value = place_sums(value, value.indices.keys() - target.indices.keys(), warn)
+    return value
 
-    target, on_diagonal = _separate_repeats(target)
-    if statement.accumulates:
-        value = syntax.Operation(at, "add", (target, value))
+
+def _swept_indices(statement: syntax.Assignment, names: Names) -> set[str]:
+    swept: set[str] = set()
+    for sweep in statement.sweeps:
+        if sweep.index in swept:
+            raise Mistake(sweep.location, f"for lists index {sweep.index} more than once")
+        if sweep.index not in names.indices:
+            message = f"index {sweep.index} has no extent, since it subscripts no tensor"
+            raise Mistake(sweep.location, f"{message}; to repeat a statement, use while")
+        swept.add(sweep.index)
+    return swept
+
+
+def _as_formula(statement: syntax.Assignment) -> syntax.Assignment:
+    at, value, update = statement.location, statement.value, statement.update
+    target, on_diagonal = _separate_repeats(statement.target)
+    if update:
+        subtracted = frozenset([1] if update == "-=" else [])
+        value = syntax.Operation(at, syntax.UPDATES[update], (target, value), subtracted)
     if on_diagonal:
         # False is the zero that leaves every dtype as it is.
-        elsewhere = target if statement.accumulates else syntax.Constant(at, False)
+        elsewhere = target if update or statement.sweeps else syntax.Constant(at, False)
         value = syntax.Operation(at, "where", (on_diagonal, value, elsewhere))
-    return syntax.Assignment(at, target, value)
-
-
-def _check_subscripts(access: syntax.Access) -> None:
-    if (order := len(access.subscripts)) > vocabulary.MAX_ORDER:
-        message = f"{access.tensor} has order {order}, but the limit is {vocabulary.MAX_ORDER}"
-        raise Mistake(access.location, message)
-    for subscript in access.subscripts:
-        if not subscript.coefficients and subscript.constant < 0:
-            message = f"subscript {subscript.constant} is outside {access.tensor}: coordinates start at 0"
-            raise Mistake(subscript.location, message)
-
-
-def _check_bound(reduction: syntax.Reduction, subscripting: Set[str]) -> None:
-    for index, count in Counter(reduction.bound).items():
-        if index not in subscripting:
-            message = f"index {index} of {reduction.name} has no extent, since it subscripts no tensor"
-            if reduction.name in ("min", "max"):
-                message += f"; to compare two values, write {REDUCTIONS[reduction.name].name}(a, b)"
-            raise Mistake(reduction.location, message)
-        if count > 1:
-            raise Mistake(reduction.location, f"{reduction.name} lists index {index} more than once")
-
-
-def _resolve_names(expression: syntax.Expression, indices: Set[str]) -> syntax.Expression:
-    match expression:
-        case syntax.Name(location=at, name=name):
-            if name in indices:
-                return syntax.IndexValue(at, name)
-            if role := vocabulary.RESERVED.get(name):
-                raise Mistake(at, f"expected '(' after {name}, which is reserved for {role}")
-            return syntax.Access(at, name)
-        case syntax.Operation(operands=operands):
-            return replace(expression, operands=tuple(_resolve_names(each, indices) for each in operands))
-        case syntax.Reduction(body=body):
-            return replace(expression, body=_resolve_names(body, indices))
-        case _:
-            return expression
+    return replace(statement, target=target, value=value, update=None)
 
 
 def _separate_repeats(target: syntax.Access) -> tuple[syntax.Access, syntax.Expression | None]:
@@ -87,10 +78,7 @@ def _separate_repeats(target: syntax.Access) -> tuple[syntax.Access, syntax.Expr
     subscripts: list[syntax.Subscript] = []
     equalities: list[syntax.Expression] = []
     for subscript in target.subscripts:
-        at, index = subscript.location, subscript.alone
-        if index is None:
-            message = f"expected an index name in the target, found {spell_subscript(subscript)}"
-            raise Mistake(at, f"{message}; shift the subscripts on the right side, or choose with where")
+        at, index = subscript.location, subscript.coefficients[0][0]
         fresh = index + "'" * seen[index]
         subscripts.append(syntax.Subscript.of(at, fresh))
         if seen[index]:
@@ -101,3 +89,20 @@ def _separate_repeats(target: syntax.Access) -> tuple[syntax.Access, syntax.Expr
     if len(equalities) > 1:
         equalities = [syntax.Operation(target.location, "and", tuple(equalities))]
     return replace(target, subscripts=tuple(subscripts)), equalities[0] if equalities else None
+
+
+def _as_scatter(statement: syntax.Assignment, swept: set[str], names: Names) -> syntax.Assignment:
+    written, indices = statement.target, list[str]()
+    picked: list[tuple[str, syntax.Expression]] = []
+    for subscript in written.subscripts:
+        if subscript.alone and subscript.alone not in indices:
+            indices.append(subscript.alone)
+        else:
+            indices.append(names.fresh_index("n"))
+            picked.append((indices[-1], names.resolve(to_expression(subscript))))
+    pairs = zip(written.subscripts, indices, strict=True)
+    target = replace(written, subscripts=tuple(syntax.Subscript.of(old.location, new) for old, new in pairs))
+    bound = tuple(index for index in written.indices if index not in {*indices, *swept})
+    old = target if statement.update or swept else None
+    value = syntax.Scatter(statement.location, statement.update, bound, tuple(picked), statement.value, old)
+    return replace(statement, target=target, value=value, update=None)

@@ -54,11 +54,17 @@ class IndexValue(Expression):
 
 
 @dataclass(frozen=True)
+class ExtentOf(Expression):
+    index: str
+
+
+@dataclass(frozen=True)
 class Subscript(Node):
-    """`constant + sum(coefficient * index)`. Each index occurs once, with a coefficient other than 0."""
+    """`constant + sum(coefficient * index)`, with each index once and no coefficient 0, or else computed."""
 
     coefficients: tuple[tuple[str, int], ...]
     constant: int = 0
+    computed: Expression | None = None
 
     @staticmethod
     def of(location: Location, index: str) -> "Subscript":
@@ -70,20 +76,29 @@ class Subscript(Node):
         is_plain = not self.constant and len(self.coefficients) == 1 and self.coefficients[0][1] == 1
         return self.coefficients[0][0] if is_plain else None
 
+    @property
+    def is_constant(self) -> bool:
+        return not (self.coefficients or self.computed)
+
 
 @dataclass(frozen=True)
 class Access(Expression):
     tensor: str
     subscripts: tuple[Subscript, ...] = ()
 
+    @property
+    def children(self) -> tuple[Expression, ...]:
+        return tuple(subscript.computed for subscript in self.subscripts if subscript.computed)
+
     @cached_property
     def indices(self) -> dict[str, None]:
-        return {index: None for subscript in self.subscripts for index, _ in subscript.coefficients}
+        affine = {index: None for subscript in self.subscripts for index, _ in subscript.coefficients}
+        return affine | {index: None for child in self.children for index in child.indices}
 
 
 @dataclass(frozen=True)
 class Operation(Expression):
-    """An operator of `model.operators`, or the cast to a dtype. Chains of add, mul, and, or are one node."""
+    """An operator of the table, or the cast to a dtype. Chains of add, mul, and, or are one node."""
 
     operator: str
     operands: tuple[Expression, ...]
@@ -98,27 +113,76 @@ class Operation(Expression):
 @dataclass(frozen=True)
 class Reduction(Expression):
     name: str
-    """A key of `model.operators.REDUCTIONS`."""
+    """One of `vocabulary.reductions()`."""
     bound: tuple[str, ...]
     body: Expression
     is_implicit: bool = False
+    limits: tuple[Operation, ...] = ()
+    """Comparisons such as `r < 2`. The checker moves those that state an extent to `extents`."""
+    extents: tuple[tuple[str, Expression], ...] = ()
 
     @property
     def children(self) -> tuple[Expression, ...]:
-        return (self.body,)
+        return *self.limits, self.body
 
     @cached_property
     def indices(self) -> dict[str, None]:
         bound = set(self.bound)
-        return {index: None for index in self.body.indices if index not in bound}
+        return {index: None for child in self.children for index in child.indices if index not in bound}
+
+
+@dataclass(frozen=True)
+class Scatter(Expression):
+    """What the checker makes of a statement whose target has subscripts other than indices."""
+
+    update: str | None
+    bound: tuple[str, ...]
+    picked: tuple[tuple[str, Expression], ...]
+    """Indices of the new target, each with the subscript that stood in its place."""
+    value: Expression
+    old: Access | None
+
+    @property
+    def children(self) -> tuple[Expression, ...]:
+        return *filter(None, [self.old]), *(coordinate for _, coordinate in self.picked), self.value
+
+
+@dataclass(frozen=True)
+class Sweep(Node):
+    index: str
+    is_descending: bool = False
+
+
+UPDATES = {"+=": "add", "-=": "add", "*=": "mul", "min=": "minimum", "max=": "maximum"}
 
 
 @dataclass(frozen=True)
 class Assignment(Node):
     target: Access
     value: Expression
-    accumulates: bool = False
-    """Whether it is written with `+=`."""
+    update: str | None = None
+    """A key of `UPDATES`."""
+    sweeps: tuple[Sweep, ...] = ()
+
+
+@dataclass(frozen=True)
+class Block(Node):
+    """A loop with its body, or a branch with its two."""
+
+    is_loop: bool
+    condition: Expression
+    bodies: tuple[tuple["Line", ...], ...]
+
+    @cached_property
+    def assigned(self) -> dict[str, None]:
+        """At any depth."""
+        names: dict[str, None] = {}
+        for line in (line for body in self.bodies for line in body):
+            if isinstance(line, Assignment):
+                names[line.target.tensor] = None
+            elif isinstance(line, Block):
+                names |= line.assigned
+        return names
 
 
 @dataclass(frozen=True)
@@ -130,7 +194,7 @@ class FormatName(Node):
 class Declaration(Node):
     names: tuple[Name, ...]
     dtype: DType | None = None
-    extents: tuple[int | str, ...] | None = None
+    extents: tuple[Expression, ...] | None = None
     format: FormatName | None = None
     fill: Scalar | None = None
 
@@ -140,7 +204,7 @@ class Return(Node):
     names: tuple[Name, ...]
 
 
-Line = Assignment | Declaration | Return
+Line = Assignment | Block | Declaration | Return
 
 
 @dataclass(frozen=True)

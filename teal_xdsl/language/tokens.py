@@ -8,13 +8,15 @@ from lark import Token
 from teal_xdsl.errors import Location
 from teal_xdsl.language import vocabulary
 from teal_xdsl.language.diagnostics import Mistake, Source, abridge
+from teal_xdsl.language.keywords import with_keywords
 
-_OPERATORS = {"OR", "AND", "NOT", "COMPARISON", "PLUS", "MINUS", "STAR", "SLASH", "POWER"}
-_CONTINUES_LINE = _OPERATORS | {"ASSIGN", "ACCUMULATE", "COMMA"}
+_OPERATORS = {"OR", "AND", "NOT", "COMPARISON", "PLUS", "MINUS", "STAR", "SLASH", "WHOLE_DIVISION", "POWER"}
+_CONTINUES_LINE = _OPERATORS | {"ASSIGN", "UPDATE", "COMMA"}
 _DESCRIPTIONS = {
-    "NAME": "a name", "NUMBER": "a number", "ASSIGN": "'='", "ACCUMULATE": "'+='", "COLON": "':'",
+    "NAME": "a name", "NUMBER": "a number", "ASSIGN": "'='", "UPDATE": "'+='", "COLON": "':'",
     "LPAR": "'('", "COMMA": "','", "RPAR": "')'", "RSQB": "']'", "DTYPE": "a dtype", "LSQB": "a shape",
     "STRING": "a format", "_FILL": "'fill'", "RETURN": "'return'", "_SEPARATOR": "the end of the line",
+    "LBRACE": "'{'", "IF": "'if'", "DOWN": "'down'",
 }  # fmt: skip
 _FOREIGN_OPERATORS = {
     "^": "a power is written **",
@@ -22,7 +24,6 @@ _FOREIGN_OPERATORS = {
     "|": "write 'or'",
     "!": "write 'not'",
     "~": "write 'not'",
-    "%": "a remainder is written fmod(a, b)",
     "@": "a matrix product is written A(i,j) * B(j,k)",
     "?": "a choice is written where(condition, a, b)",
     '"': "the quotation mark is not closed",
@@ -40,15 +41,18 @@ class TokenStream:
         self._source = source
         self._previous: Token | None = None
         self._open: list[Token] = []
+        self._blocks: list[Token] = []
         self._in_declaration = False
+        self._header: str | None = None
+        """The keyword that began this line, until its colon or brace."""
         self._accesses = 0
 
     def location(self, token: Token) -> Location:
         return Location(self._source.filename, token.line or 1, token.column or 1)
 
     def refine(self, tokens: Iterable[Token]) -> Iterator[Token]:
-        for token in tokens:
-            if token == "\n" and (self._open or self._follows(*_CONTINUES_LINE)):
+        for token in with_keywords(tokens):
+            if token == "\n" and (self._open or self._follows(*_CONTINUES_LINE) or self._awaits_step()):
                 continue
             if token.type == "NAME":
                 self._classify(token)
@@ -57,6 +61,9 @@ class TokenStream:
 
     def _follows(self, *types: str) -> bool:
         return self._previous is not None and self._previous.type in types
+
+    def _awaits_step(self) -> bool:
+        return self._follows("COLON") and not self._in_declaration
 
     def _classify(self, name: Token) -> None:
         if not name.isidentifier():
@@ -68,6 +75,8 @@ class TokenStream:
                 name.type = "_FILL"
             elif name in vocabulary.DTYPES:
                 name.type = "DTYPE"
+        elif name == "down" and self._header == "for" and self._follows("NAME"):
+            name.type = "DOWN"
 
     def _advance(self, token: Token) -> None:
         if token.type in ("LPAR", "LSQB"):
@@ -75,8 +84,15 @@ class TokenStream:
             self._count_access()
         elif token.type in ("RPAR", "RSQB"):
             self._open.pop()
-        elif token.type in ("COLON", "_SEPARATOR", "ASSIGN", "ACCUMULATE"):
-            self._in_declaration, self._accesses = token.type == "COLON", 0
+        elif token.type in ("FOR", "WHILE", "IF"):
+            self._header = str(token)
+        elif token.type in ("COLON", "_SEPARATOR", "ASSIGN", "UPDATE", "LBRACE", "RBRACE"):
+            self._in_declaration = token.type == "COLON" and not self._header
+            self._header, self._accesses = None, 0
+        if token.type == "LBRACE":
+            self._blocks.append(token)
+        elif token.type == "RBRACE":
+            self._blocks.pop()
         self._previous = token
 
     def _count_access(self) -> None:
@@ -92,6 +108,9 @@ class TokenStream:
             location = Location(location.file, last.line or 1, (last.column or 1) + len(last))
         if token.type == "$END" or token == "\n":
             found = "the end of the line"
+        if token.type == "$END" and self._blocks and not self._open:
+            brace = self._blocks[-1]
+            return Mistake(location, f"expected '}}' to close the block at {brace.line}:{brace.column}")
         hint = self._hint(token, expected)
         return Mistake(
             location, f"expected {self._describe(expected)}, found {found}" + f"; {hint}" * bool(hint)
@@ -103,6 +122,10 @@ class TokenStream:
         if "NUMBER" in expected and "LPAR" in expected:
             return "an expression"
         if "STAR" in expected or "OR" in expected:
+            if self._open and self._open[-1] == "[":
+                return "',' or ']'"
+            if self._header and not self._open:
+                return "an operator or '{'"
             return "an operator or " + ("')'" if self._open else "the end of the line")
         *others, last = [text for type, text in _DESCRIPTIONS.items() if type in expected] or ["an operator"]
         return f"{', '.join(others)} or {last}" if others else last
@@ -122,14 +145,16 @@ class TokenStream:
         if token.type == "LSQB" and previous.type == "NAME":
             inside = _BRACKETED.match(self._source.text, token.start_pos or 0)
             return f"subscripts stand in parentheses: {abridge(previous)}({inside[1] if inside else 'i,j'})"
-        if "ACCUMULATE" in expected:
+        if self._header in ("while", "if") and (ends_line or token.type == "COLON"):
+            return f"a block stands in braces, as in {self._header} k < 3 {{ k += 1 }}"
+        if self._header == "for":
+            return "a recurrence reads for i: s(i) = s(i-1) + x(i); to repeat several statements, use while"
+        if "UPDATE" in expected:
             return "a statement reads y(i) = ... or y(i) += ..."
         if token.type == "COMPARISON" and "AND" in expected:
             return "comparisons do not chain: write a < b and b < c"
         if token.type == "ASSIGN" and "OR" in expected:
             return "equality is written =="
-        if token.type == "RPAR" and previous.type == "LPAR":
-            return "a scalar is written without parentheses"
         if token.type in ("NAME", "NUMBER", "LPAR") and "STAR" in expected:
             return "a product is written with *"
         if token.type in _OPERATORS and previous == "\n":

@@ -4,10 +4,11 @@ import math
 
 from teal_xdsl.core import dtypes
 from teal_xdsl.core.dtypes import Scalar
-from teal_xdsl.core.operators import OPERATORS
+from teal_xdsl.core.operators import OPERATORS, REDUCTIONS
 
 MAX_SOURCE_BYTES = 2**20
 MAX_NESTING = 200
+MAX_BLOCK_NESTING = 32
 MAX_ACCESSES = 1000
 MAX_ORDER = 32
 MAX_INTEGER_BITS = 1000
@@ -30,4 +31,8 @@ RESERVED = {
 def functions() -> dict[str, int]:
     """How many arguments each takes. A dtype's name is its cast."""
     called = {name: each.arity for name, each in OPERATORS.items() if not (each.is_internal or each.symbol)}
-    return called | dict.fromkeys(DTYPES, 1)
+    return called | dict.fromkeys([*DTYPES, "stored"], 1)
+
+
+def reductions() -> list[str]:
+    return [*(name for name, each in REDUCTIONS.items() if not each.is_internal), "mean", "argmin", "argmax"]

@@ -5,11 +5,12 @@ index, their crowded coordinates are taken to be the same ones. That is what mak
 with a hub dense.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from math import prod, sqrt
 
 from teal_xdsl.core.extents import Axis, Extent, Formula, axes_in, evaluate
+from teal_xdsl.core.selecting import picked_index
 from teal_xdsl.core.statistics import Statistics, largest_extent
 from teal_xdsl.core.support import Masked, Present, SupportAnalysis
 from teal_xdsl.core.target import Target
@@ -18,6 +19,7 @@ from teal_xdsl.core.terms import Access, Apply, Index, IndexValue, Reduce, Term,
 DEFAULT_SPARSE_EXTENT = 100_000
 DEFAULT_DENSE_EXTENT = 1000
 DEFAULT_FIBER_LENGTH = 16
+_PASSES = 32
 _MOST = 1e100  # keeps products of many extents finite
 
 Indices = frozenset[Index]
@@ -29,6 +31,13 @@ class Comparison:
 
     indices: Indices
     is_equality: bool
+
+
+@dataclass(frozen=True)
+class Pick(Comparison):
+    """Of a scatter: inside the loops of the other indices, this one has one value."""
+
+    index: Index
 
 
 @dataclass(frozen=True)
@@ -65,6 +74,8 @@ def pattern_of(mask: Term) -> Pattern:
             # What holds for a whole call, such as a test of a threshold, is hoped to be false.
             patterns = tuple(pattern_of(part) for part in parts if part.indices)
             return EVERYWHERE if EVERYWHERE in patterns or not patterns else Junction(True, patterns)
+        case Apply("picks") if index := picked_index(mask):
+            return Pick(mask.indices, True, index)
         case Apply("lt" | "le" | "gt" | "ge" | "eq" as relation, sides):
             is_bound = mask.indices and all(
                 isinstance(side, IndexValue) or not side.indices for side in sides
@@ -76,7 +87,7 @@ def pattern_of(mask: Term) -> Pattern:
             return EVERYWHERE
 
 
-def without(pattern: Pattern, accesses: frozenset[Access]) -> Pattern:
+def without(pattern: Pattern, accesses: Container[Pattern]) -> Pattern:
     """The pattern that is left when some accesses cannot guide the loops."""
     if not isinstance(pattern, Junction):
         return EVERYWHERE if pattern in accesses else pattern
@@ -114,6 +125,12 @@ class Estimates:
             shape = known[operand.name].shape if operand.name in known else (default,) * operand.type.order
             self.axes |= {Axis(operand.name, dimension): extent for dimension, extent in enumerate(shape)}
         self.known = known
+        self.varying: set[Variable] | None = None
+        """Inside a loop, the variables that change from pass to pass."""
+
+    def weight(self, reads: Iterable[Variable]) -> float:
+        """What does not change in a loop is computed before it, so it counts for little."""
+        return 1 if self.varying is None or not self.varying.isdisjoint(reads) else 1 / _PASSES
 
     def assume_equal(self, left: Extent, right: Extent) -> None:
         """Without data, a declared extent, or else the larger default, holds for all that must equal it."""
@@ -201,7 +218,8 @@ class Estimates:
             stored, possible = self.distinct(pattern, known)
             return stored / possible
         if isinstance(pattern, Comparison):
-            longest = max(self.extent(index.extent) for index in pattern.indices)
+            candidates = [pattern.index] if isinstance(pattern, Pick) else pattern.indices
+            longest = max(self.extent(index.extent) for index in candidates)
             return 1 if not pattern.indices <= known else 1 / longest if pattern.is_equality else 0.5
         densities = [self.density(part, known) for part in pattern.parts]
         if pattern.is_union:

@@ -1,18 +1,26 @@
 """A plan as text: each nest as a TEAL statement with its loops and estimates, and then all the steps."""
 
+from collections.abc import Mapping, Sequence
+
 from teal_xdsl.core.extents import Axis, Extent
 from teal_xdsl.core.formats import format_names
 from teal_xdsl.core.operators import OPERATORS
 from teal_xdsl.core.terms import (
     Access,
     Apply,
+    Block,
     ExtentValue,
     IndexValue,
+    Line,
     Literal,
     Reduce,
+    Statement,
     Subscript,
     Term,
     Variable,
+    While,
+    is_applied,
+    sweeps_text,
 )
 from teal_xdsl.planner.cancellation import Checked
 from teal_xdsl.planner.nests import Loops, Nest
@@ -20,9 +28,42 @@ from teal_xdsl.planner.plan import Plan
 
 
 def describe(plan: Plan) -> str:
-    lines = [line for nest in plan.nests for line in _describe_nest(nest, plan)]
+    lines = _describe_lines(plan.program.lines, {nest.statement.target: nest for nest in plan.nests}, plan)
     steps = ["none"] * plan.schedule.is_plain + [str(step) for step in plan.schedule.steps]
     return "\n".join([*lines, f"schedule: {'; '.join(steps)}".rstrip(), ""])
+
+
+def _describe_lines(lines: Sequence[Line], nests: Mapping[Variable, Nest], plan: Plan) -> list[str]:
+    text: list[str] = []
+    for line in lines:
+        if not isinstance(line, Statement):
+            text += _describe_block(line, nests, plan)
+            continue
+        if line.target in nests:
+            text += _describe_nest(nests[line.target], plan)
+        if check := line.check:
+            text.append(f"# check the subscripts of {check.tensor} in dimension {check.dimension}")
+    return text
+
+
+def _describe_block(block: Block, nests: Mapping[Variable, Nest], plan: Plan) -> list[str]:
+    def assignments(targets: Sequence[Variable], values: Sequence[Variable]) -> list[str]:
+        return (
+            ["; ".join(f"{a.name} = {b.name}" for a, b in zip(targets, values, strict=True))]
+            if targets
+            else []
+        )
+
+    is_loop = isinstance(block, While)
+    receivers = (block.condition, *block.arguments) if is_loop else block.results
+    text = [
+        *assignments(block.arguments, block.initial),
+        f"{'while' if is_loop else 'if'} {block.condition.name} {{",
+    ]
+    for number, body in enumerate(block.bodies):
+        inside = [*_describe_lines(body.lines, nests, plan), *assignments(receivers, body.yielded)]
+        text += ["} else {"] * number + [f"    {line}" for line in inside]
+    return [*text, "}", *(assignments(block.results, block.arguments) if is_loop else [])]
 
 
 def _describe_nest(nest: Nest, plan: Plan) -> list[str]:
@@ -36,9 +77,16 @@ def _describe_nest(nest: Nest, plan: Plan) -> list[str]:
         f"work about {nest.loops.work:.2g}",
         "one slice at a time" if is_fused else f"memory about {bytes_text(size)}",
     ]
+    sweeps = f"for {sweeps_text(statement.sweeps)}: " if statement.sweeps else ""
+    is_combined = statement.start and not sweeps and isinstance(statement.body, Reduce)
+    facts += (
+        [f"{'combined with' if is_combined else 'starts as'} {statement.start.name}"]
+        if statement.start
+        else []
+    )
     return [
         f"{target.name}: {_type_text(target)}",
-        f"{target.name}{indices} = {term_text(statement.body)}",
+        f"{sweeps}{target.name}{indices} = {term_text(statement.body)}",
         f"    # {'; '.join(facts)}",
     ]
 
@@ -85,11 +133,22 @@ def term_text(term: Term, around: int = 0) -> str:
         case Reduce(operator, bound, body):
             names = ", ".join(index.name for index in bound)
             return f"{OPERATORS[operator].reduction}({names}, {term_text(body)})"
+        case Apply("position", (Reduce(_, (index,), Apply("ranked", (rank, _))),)) if extreme := _extreme(
+            rank
+        ):
+            return f"{extreme[0]}({index.name}, {term_text(extreme[1])})"
         case Checked(value, written=written):
             return f"checked({term_text(value)}, or else {term_text(written)})"
         case _:
             assert isinstance(term, Apply)
             return _operator_text(term, around)
+
+
+def _extreme(rank: Term) -> tuple[str, Term] | None:
+    rank = rank.children[0] if is_applied(rank, "cast") else rank
+    if not is_applied(rank, "highest", "lowest"):
+        return None
+    return "argmax" if is_applied(rank, "highest") else "argmin", rank.children[0]
 
 
 def _operator_text(term: Apply, around: int) -> str:
@@ -115,6 +174,8 @@ def _operator_text(term: Apply, around: int) -> str:
 
 
 def _subscript_text(subscript: Subscript) -> str:
+    if subscript.computed:
+        return term_text(subscript.value)
     parts = [
         f"{factor:+}*{index.name}" if abs(factor) != 1 else f"{factor:+}"[0] + index.name
         for index, factor in subscript.coefficients

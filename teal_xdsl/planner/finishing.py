@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from teal_xdsl.core.draft import indices_for
 from teal_xdsl.core.schedule import Step
 from teal_xdsl.core.sketch import Sketch
 from teal_xdsl.core.steps import Phase
-from teal_xdsl.core.terms import Index, Reduce, Statement, Term, Variable, fresh_name, read
+from teal_xdsl.core.terms import Reduce, Statement, Term, Variable, fresh_name, is_applied, read
 from teal_xdsl.planner.long_sums import widenings
 from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.naming import with_parts
@@ -37,7 +38,7 @@ class Finisher:
         if contraction:
             first = contraction.order
         elif self.is_plain:
-            first = search.natural_order() if search.sparse else search.scope.indices
+            first = search.natural_order() if search.sparse else search.sensible(search.scope.indices)
         else:
             first = search.best().loops.order
         order = self.order_after(sketch_of(statement, estimates.support), first, given)
@@ -107,6 +108,10 @@ class Finisher:
             for access, path in paths(nest.loops)
             if access in nest.transposed
         }
+        # A copy leaves out the padding of a format, so it cannot tell what the operand stores.
+        for term in nest.statement.body.walk():
+            if is_applied(term, "stored") and term.accesses[0].variable.type.format.stores_padding:
+                replacements[term] = term
         return replace(nest.statement, body=with_parts(nest.statement.body, replacements))
 
     def copy(self, source: Variable, dimensions: tuple[int, ...]) -> Variable:
@@ -122,9 +127,7 @@ class Finisher:
                 replace(source.type, format=format, position_bits=bits, coordinate_bits=bits),
                 source.shape,
             )
-            indices = tuple(
-                Index("ijkl"[n] if len(source.shape) <= 4 else f"i{n}", e) for n, e in enumerate(source.shape)
-            )
+            indices = indices_for(source.shape)
             statement = Statement(copy, indices, read(source, indices))
             self.planner.learn(statement)
             self.add(statement, may_transpose=False)

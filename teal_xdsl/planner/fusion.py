@@ -1,12 +1,12 @@
 """Let a dense temporary share its outermost loop with its only reader, so that it shrinks to a row."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from teal_xdsl.core.schedule import Step
 from teal_xdsl.core.sketch import Sketch
 from teal_xdsl.core.steps import Phase
-from teal_xdsl.core.terms import Variable
+from teal_xdsl.core.terms import Block, Line, Statement, Variable
 from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.inlining import readers_by_variable
 from teal_xdsl.planner.machine import Machine
@@ -18,9 +18,33 @@ _WORTH_SHRINKING = 30_000
 """A temporary with fewer entries stays in the cache anyway."""
 
 
-def fuse_rows(
+@dataclass
+class RowFuser:
+    nests: Mapping[Variable, Nest]
+    estimates: Estimates
+    machine: Machine
+    scheduled_by_user: set[str]
+
+    def lines(self, lines: Sequence[Line], results: Iterable[Variable]) -> tuple[Line, ...]:
+        """Nothing is fused into a block, or out of one."""
+        own = [each for each in lines if isinstance(each, Statement) and each.target in self.nests]
+        needed = {*results, *(each.start for each in own if each.start)}
+        needed = needed.union(*(each.reads for each in lines if isinstance(each, Block)))
+        nests = [replace(self.nests[each.target], statement=each) for each in own]
+        nests = _fuse_rows(nests, needed, self.estimates, self.machine, self.scheduled_by_user)
+        fused = {nest.statement.target: nest.statement for nest in nests}
+        return tuple(
+            self.block(each) if isinstance(each, Block) else fused.get(each.target, each) for each in lines
+        )
+
+    def block(self, block: Block) -> Block:
+        bodies = (replace(body, lines=self.lines(body.lines, body.yielded)) for body in block.bodies)
+        return replace(block, bodies=tuple(bodies))
+
+
+def _fuse_rows(
     nests: list[Nest],
-    results: Sequence[Variable],
+    results: Container[Variable],
     estimates: Estimates,
     machine: Machine,
     scheduled_by_user: set[str],
@@ -65,7 +89,7 @@ def _fusion(producer: Nest, consumer: Nest, estimates: Estimates, machine: Machi
         own = [step for step in _serial_steps(nest) if machine.steps.kind_of(step).phase is not Phase.PLACE]
         return machine.steps.after(own, sketch_of(nest.statement, estimates.support), machine.target)
 
-    if not (producer.loops.order and consumer.loops.order):
+    if not (producer.loops.order and consumer.loops.order) or consumer.statement.sweeps:
         return None
     first, second = sketch(producer), sketch(consumer)
     # Tiles and steps on the outermost loops are worth more than the fusion that would undo them.

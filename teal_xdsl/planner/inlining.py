@@ -4,25 +4,29 @@ Inlining is how a mask reaches into an earlier statement, and how a chain of pro
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Hashable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
-from teal_xdsl.core.terms import Access, Reduce, Statement, Term, Variable, read
+from teal_xdsl.core.terms import Access, Line, Reduce, Statement, Term, Variable, read
 from teal_xdsl.planner.likeness import likeness
-from teal_xdsl.planner.naming import canonical, free_indices, with_own_indices, with_parts
-from teal_xdsl.planner.temporaries import UNNAMED, StatementPlanner
+from teal_xdsl.planner.naming import canonical, free_indices, outer_reductions, with_own_indices
+from teal_xdsl.planner.temporaries import StatementPlanner
 from teal_xdsl.planner.widths import WIDEST, width
 
 _LARGEST_BODY = 200
 _DEEP = 3
 
 
-def without_dead(statements: Sequence[Statement], results: Sequence[Variable]) -> list[Statement]:
-    needed, kept = set(results), list[Statement]()
-    for statement in reversed(statements):
-        if statement.target in needed:
-            needed |= {access.variable for access in statement.body.accesses}
-            kept.append(statement)
+LineT = TypeVar("LineT", bound=Line)
+
+
+def without_dead(lines: Sequence[LineT], results: Iterable[Variable]) -> list[LineT]:
+    needed, kept = set(results), list[LineT]()
+    for line in reversed(lines):
+        if not needed.isdisjoint(line.defines) or (isinstance(line, Statement) and line.check):
+            needed |= line.reads
+            kept.append(line)
     return kept[::-1]
 
 
@@ -43,7 +47,7 @@ def share_reductions(
             return term.with_children([share(child) for child in term.children])
         if keys[term] not in shared:
             body = term.with_children([share(term.body)])
-            rewritten.append(planner.stored(f"{UNNAMED}shared{len(shared)}", free_indices(term), body))
+            rewritten.append(planner.stored(planner.new_name(), free_indices(term), body))
             shared[keys[term]] = rewritten[-1].target
         return read(shared[keys[term]], free_indices(term))
 
@@ -65,7 +69,7 @@ def inline_where_cheaper(
     decisions: dict[Hashable, bool] = {}
     for place in reversed(range(len(statements))):
         producer = current[place]
-        if producer.target in kept or producer.keeps_format:
+        if producer.target in kept or producer.keeps_format or not producer.is_formula:
             continue
         readers = {n: current[n] for n in sorted(places_of_readers[producer.target]) if n in current}
         if any(reader in fixed for reader in readers.values()):
@@ -101,8 +105,8 @@ def readers_by_variable(statements: Sequence[Statement]) -> dict[Variable, set[i
     """The places of the statements that read each."""
     places: dict[Variable, set[int]] = defaultdict(set)
     for place, statement in enumerate(statements):
-        for access in statement.body.accesses:
-            places[access.variable].add(place)
+        for variable in statement.reads:
+            places[variable].add(place)
     return places
 
 
@@ -122,20 +126,26 @@ def _inline(producer: Statement, reader: Statement) -> Statement | None:
         return None
     taken = {index.name for part in reader.body.walk() if isinstance(part, Reduce) for index in part.bound}
     taken |= {index.name for index in reader.indices}
-    bodies: dict[Term, Term] = {
-        access: with_own_indices(
-            producer.body, taken, dict(zip(producer.indices, access.subscripts, strict=True))
-        )
-        for access in reads
-    }
-    body = with_parts(reader.body, bodies)
+    bodies: dict[Term, Term] = {}
+
+    def inlined(part: Term) -> Term:
+        if not (isinstance(part, Access) and part.variable == producer.target):
+            return part
+        if part not in bodies:
+            values = dict(zip(producer.indices, part.subscripts, strict=True))
+            bodies[part] = with_own_indices(producer.body, taken, values)
+        return bodies[part]
+
+    if any(inner.variable == producer.target for each in reads for inner in each.accesses[1:]):
+        return None
+    body = reader.body.rewrite(inlined)
     fits = body.size <= _LARGEST_BODY and width(body) <= max(WIDEST, width(reader.body))
     return replace(reader, body=body) if fits else None
 
 
 def _can_replace(access: Access, producer: Statement) -> bool:
     """A subscript that is an index alone must span its dimension, which substitution must not undo."""
-    if access.outside is not None:
+    if access.outside is not None or outer_reductions(access):
         return False
     is_renaming = len({subscript.alone for subscript in access.subscripts} - {None}) == len(access.subscripts)
     return is_renaming or all(each.alone for inner in producer.body.accesses for each in inner.subscripts)

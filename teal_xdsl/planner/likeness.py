@@ -12,7 +12,12 @@ def likeness(statements: Sequence[Statement], estimates: Estimates) -> Hashable:
     numbers: dict[Variable | Index | Term, int] = {}
 
     def of_variable(variable: Variable) -> Hashable:
-        return numbers.setdefault(variable, len(numbers)), variable.type, estimates.of(variable)
+        return (
+            numbers.setdefault(variable, len(numbers)),
+            variable.type,
+            estimates.of(variable),
+            estimates.weight([variable]),
+        )
 
     def of_indices(indices: Sequence[Index]) -> Hashable:
         return tuple(
@@ -27,9 +32,8 @@ def likeness(statements: Sequence[Statement], estimates: Estimates) -> Hashable:
         numbers[term] = len(numbers)
         match term:
             case Access(variable, subscripts):
-                return of_variable(variable), *(
-                    (of_indices(each.indices), each.constant) for each in subscripts
-                )
+                forms = [(of_indices(each.indices), each.constant) for each in subscripts]
+                return of_variable(variable), *forms, *map(of_term, term.children)
             case Apply(operator, operands):
                 return operator, term.dtype, *map(of_term, operands)
             case Reduce(operator, bound, body):

@@ -11,19 +11,17 @@ from teal_xdsl.core.terms import (
     Reduce,
     Subscript,
     Term,
-    Variable,
     fresh_name,
-    substitute,
+    substitute_own,
 )
 
 
 def with_own_indices(term: Term, taken: set[str], values: Mapping[Index, Subscript] | None = None) -> Term:
     """Substitute for free indices, and give each reduction indices whose names nothing else has."""
     values = values or {}
-    if isinstance(term, Access | IndexValue):
-        return substitute(term, values) if values else term
     if not isinstance(term, Reduce):
-        return term.with_children([with_own_indices(child, taken, values) for child in term.children])
+        term = term.with_children([with_own_indices(child, taken, values) for child in term.children])
+        return substitute_own(term, values) if values else term
     renamed: dict[Index, Index] = {}
     for index in term.bound:
         renamed[index] = Index(fresh_name(index.name, taken), index.extent)
@@ -55,32 +53,17 @@ def canonical(term: Term, indices: Sequence[Index]) -> Term:
             bound = tuple(Index(f"#{next(numbers)}", index.extent) for index in part.bound)
             inner = values | dict(zip(part.bound, map(Subscript.of, bound), strict=True))
             return replace(part, bound=bound, body=rename(part.body, inner))
-        return (
-            part.with_children([rename(child, values) for child in part.children])
-            if part.children
-            else substitute(part, values)
-        )
+        return substitute_own(part.with_children([rename(child, values) for child in part.children]), values)
 
     return rename(term, {index: Subscript.of(Index(f"#{next(numbers)}", index.extent)) for index in indices})
 
 
-def with_variables(term: Term, replacements: Mapping[Variable, Variable]) -> Term:
-    if not any(access.variable in replacements for access in term.accesses):
-        return term
-    return term.rewrite(
-        lambda part: (
-            replace(part, variable=replacements.get(part.variable, part.variable))
-            if isinstance(part, Access)
-            else part
-        )
-    )
-
-
 def with_parts(term: Term, replacements: Mapping[Term, Term]) -> Term:
     """Replace subterms, the outermost first."""
-    return replacements.get(term) or term.with_children(
-        [with_parts(child, replacements) for child in term.children]
-    )
+    new = replacements.get(term, term)
+    if term in replacements and not (isinstance(new, Access) and new.children == term.children):
+        return new
+    return new.with_children([with_parts(child, replacements) for child in new.children])
 
 
 def outer_reductions(term: Term) -> list[Reduce]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from teal_xdsl.core.assembly import fits_workspace, unsorted_levels
 from teal_xdsl.core.dtypes import DType
@@ -14,6 +15,7 @@ from teal_xdsl.planner.estimates import (
     Comparison,
     Estimates,
     Pattern,
+    Pick,
     intersection,
     leaves,
     pattern_of,
@@ -23,11 +25,13 @@ from teal_xdsl.planner.estimates import (
 from teal_xdsl.planner.naming import outer_reductions
 from teal_xdsl.planner.orders import (
     Order,
+    after_sources,
     follow_storage,
     is_contiguous,
     is_walkable,
     rearrangements,
     stored_order,
+    with_steps_in_order,
 )
 
 
@@ -49,6 +53,10 @@ class Scope:
     def has_rare_loops(self) -> bool:
         """The lanes of a vector would have to run them together."""
         return self.is_rare or any(scope.has_rare_loops for scope in self.inner)
+
+    @cached_property
+    def picks(self) -> list[Pick]:
+        return [leaf for leaf in leaves(self.pattern) if isinstance(leaf, Pick)]
 
     @property
     def all_accesses(self) -> list[Access]:
@@ -96,7 +104,10 @@ def scope_of(statement: Statement, estimates: Estimates) -> Scope:
         return scope(statement.indices + body.bound, body.body, pattern_inside(body), frozenset())
     masked = estimates.support.masked_body(statement)
     return scope(
-        statement.indices, body, pattern_of(masked) if isinstance(masked, Masked) else EVERYWHERE, frozenset()
+        statement.loop_indices,
+        body,
+        pattern_of(masked) if isinstance(masked, Masked) else EVERYWHERE,
+        frozenset(),
     )
 
 
@@ -112,10 +123,19 @@ class NestPlanner:
         self.scope = scope_of(statement, estimates)
         self.target = read(statement.target, statement.indices)
         self.accesses = self.scope.all_accesses
+        self.in_sequence = {each.index for each in (*statement.sweeps, *self.scope.picks)}
+        """The indices whose values come one at a time."""
         self.sparse = [access for access in self.accesses if access.variable.type.is_sparse]
 
     def natural_order(self) -> Order:
-        return follow_storage(self.scope.indices, [*self.accesses, self.target])
+        return self.sensible(follow_storage(self.scope.indices, [*self.accesses, self.target]))
+
+    def sensible(self, order: Order) -> Order:
+        """The nearest order that a recurrence allows, and in which a scatter need not search."""
+        for pick in self.scope.picks:
+            if pick.index in order and pick.indices <= set(order):
+                order = after_sources(order, pick.index, pick.indices)
+        return with_steps_in_order(order, self.statement)
 
     def best(self) -> Nest:
         natural = self.natural_order()
@@ -124,7 +144,7 @@ class NestPlanner:
             for each in dict.fromkeys(self.target.variable.type.format.dimensions)
         )
         by_target = stored + tuple(index for index in natural if index not in stored)
-        orders = dict.fromkeys([natural, by_target, *rearrangements(natural)])
+        orders = dict.fromkeys(map(self.sensible, [natural, by_target, *rearrangements(natural)]))
         return min(map(self.with_order, orders), key=lambda nest: nest.cost)
 
     def with_order(self, order: Order) -> Nest:
@@ -138,16 +158,17 @@ class NestPlanner:
         tile = self.tile_in(order)
         loops = self.loops(self.scope, (), order, EVERYWHERE, tile, transposes)
         transposed = frozenset(_conflicts(loops) if transposes else ())
-        cost = self.with_target(loops, tile) / (
-            self.costs.thread_gain if order and self.estimates.size(order[:1]) >= 8 else 1
+        is_parallel = order and self.estimates.size(order[:1]) >= 8 and order[0] not in self.in_sequence
+        cost = (
+            self.with_target(loops, tile) / (self.costs.thread_gain if is_parallel else 1) + self.costs.nest
         )
-        return Nest(
-            self.statement, loops, tile, transposed, cost + self.cost_of_copies(transposed) + self.costs.nest
-        )
+        cost = cost * self.estimates.weight(self.statement.reads) + self.cost_of_copies(transposed)
+        return Nest(self.statement, loops, tile, transposed, cost)
 
     def cost_of_copies(self, transposed: frozenset[Access]) -> float:
         return sum(
-            self.estimates.entries(access.variable) * self.costs.transpose + self.costs.nest
+            (self.estimates.entries(access.variable) * self.costs.transpose + self.costs.nest)
+            * self.estimates.weight([access.variable])
             for access in transposed
         )
 
@@ -164,7 +185,8 @@ class NestPlanner:
         is_dense = all(
             not access.variable.type.is_sparse and is_contiguous(access, index) for access in readers
         )
-        return index if has_loops and is_dense and not is_bound and not self.scope.has_rare_loops else None
+        is_bound = is_bound or index in self.in_sequence or self.scope.has_rare_loops
+        return index if has_loops and is_dense and not is_bound else None
 
     def loops(
         self, scope: Scope, outer: Order, order: Order, around: Pattern, tile: Index | None, transposes: bool
@@ -174,8 +196,9 @@ class NestPlanner:
         searched = frozenset(
             () if transposes else (a for a in sparse if not is_walkable(a, completed(path, a)))
         )
-        searched |= {access for access in sparse if _is_searched_anyway(access)}
-        pattern = intersection([around, without(scope.pattern, searched)])
+        searched |= {access for access in sparse if _is_searched_anyway(access, completed(path, access))}
+        scanned = {pick for pick in scope.picks if not _goes_straight(pick, path)}
+        pattern = intersection([around, without(scope.pattern, {*searched, *scanned})])
         work, visits = 0.0, estimates.visits(pattern, frozenset(outer))
         for depth in range(len(outer), len(path)):
             index, known = path[depth], frozenset(path[: depth + 1])
@@ -207,6 +230,7 @@ class NestPlanner:
                 is_vector = (
                     index == path[-1] and not walked and not any(index in each.free for each in scope.inner)
                 )
+                is_vector = is_vector and index not in self.in_sequence
                 is_vector = is_vector and all(is_contiguous(access, index) for access in reads)
                 work += (
                     steps / (min(self.costs.vector_gain, estimates.size([index])) if is_vector else 1)
@@ -250,6 +274,7 @@ class NestPlanner:
         estimates, indices, type = self.estimates, self.statement.indices, self.statement.target.type
         order = written_order(loops.order, indices)
         if not type.is_sparse:
+            is_reused = self.statement.start in (estimates.varying or ())
             is_vector = (
                 order
                 and is_contiguous(self.target, order[-1])
@@ -265,7 +290,7 @@ class NestPlanner:
             return (
                 loops.work
                 + estimates.visits(self.scope.pattern, frozenset(order)) * each
-                + estimates.size(indices) * self.costs.dense_entry
+                + (0 if is_reused else estimates.size(indices) * self.costs.dense_entry)
             )
         dimensions = [indices.index(index) if index in indices else None for index in order]
         each = self.costs.append
@@ -281,8 +306,15 @@ def written_order(order: Order, indices: Sequence[Index]) -> Order:
     return order[: max((n + 1 for n, index in enumerate(order) if index in indices), default=0)]
 
 
-def _is_searched_anyway(access: Access) -> bool:
-    """A diagonal under a dense level: no copy spares the loop from trying every row."""
+def _goes_straight(pick: Pick, path: Order) -> bool:
+    return pick.index in path and pick.indices <= set(path[: path.index(pick.index) + 1])
+
+
+def _is_searched_anyway(access: Access, path: Order) -> bool:
+    """No copy helps where the innermost coordinate is computed, or on a diagonal under a dense level."""
+    innermost = max(access.indices, key=path.index, default=None)
+    if any(innermost in subscript.computed_from for subscript in access.subscripts):
+        return True
     is_diagonal = len(access.indices) < sum(bool(each.indices) for each in access.subscripts)
     return is_diagonal and not access.variable.type.format.levels[0].kind.is_walked
 

@@ -1,9 +1,10 @@
 """Loop orders, and how they agree with the order in which tensors are stored."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import pairwise, permutations
 
-from teal_xdsl.core.terms import Access, Index
+from teal_xdsl.core.recurrences import batch_indices
+from teal_xdsl.core.terms import Access, Index, Statement
 
 Order = tuple[Index, ...]
 
@@ -56,7 +57,23 @@ def dimensions_in(order: Sequence[Index], access: Access) -> tuple[int, ...]:
 def is_contiguous(access: Access, index: Index) -> bool:
     """Whether successive values of the index read neighbouring entries of a dense tensor."""
     *others, last = (access.subscripts[each] for each in access.variable.type.format.dimensions)
-    return (index, 1) in last.coefficients and not any(index in other.indices for other in others)
+    is_elsewhere = index in last.computed_from or any(index in other.indices for other in others)
+    return (index, 1) in last.coefficients and not is_elsewhere
+
+
+def with_steps_in_order(order: Order, statement: Statement) -> Order:
+    """The nearest order in which a recurrence may run."""
+    if not statement.sweeps:
+        return order
+    batch, swept = batch_indices(statement), [sweep.index for sweep in statement.sweeps]
+    constrained = iter([*swept, *(index for index in order if index not in {*batch, *swept})])
+    return tuple(index if index in batch else next(constrained) for index in order)
+
+
+def after_sources(order: Order, picked: Index, sources: Container[Index]) -> Order:
+    """With the index that a scatter picks inside the loops that its coordinate depends on."""
+    last = max(n for n, index in enumerate(order) if index in sources or index == picked)
+    return (*(index for index in order[: last + 1] if index != picked), picked, *order[last + 1 :])
 
 
 def rearrangements(order: Order) -> Iterator[Order]:

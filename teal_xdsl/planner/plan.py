@@ -1,19 +1,29 @@
 """The planner's stages, in order: formats, sharing, inlining, algebra and temporaries, loops and steps."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Set
 from dataclasses import dataclass, replace
 from itertools import count
 
 from teal_xdsl.core.schedule import Schedule, Step
 from teal_xdsl.core.statistics import Statistics
-from teal_xdsl.core.terms import Program, Statement, Term, Variable
+from teal_xdsl.core.terms import (
+    Program,
+    Statement,
+    Term,
+    Variable,
+    blocks_in,
+    statements_in,
+    with_statements,
+    with_variables,
+)
+from teal_xdsl.planner.blocks import BlockPlanner
 from teal_xdsl.planner.cancellation import spell_out_checks
 from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.finishing import Finisher
-from teal_xdsl.planner.fusion import fuse_rows
-from teal_xdsl.planner.inlining import inline_where_cheaper, share_reductions, without_dead
+from teal_xdsl.planner.fusion import RowFuser
+from teal_xdsl.planner.inlining import inline_where_cheaper, share_reductions
 from teal_xdsl.planner.machine import Machine
-from teal_xdsl.planner.naming import canonical, with_variables
+from teal_xdsl.planner.naming import canonical
 from teal_xdsl.planner.nests import Nest
 from teal_xdsl.planner.temporaries import UNNAMED, StatementPlanner
 from teal_xdsl.planner.unstored import count_unstored
@@ -40,85 +50,97 @@ def make_plan(
     estimates = Estimates(program.operands, statistics, machine.target)
     for requirement in 2 * [each for each in program.requirements if each.is_equality]:
         estimates.assume_equal(requirement.left, requirement.right)
-    planner, last = StatementPlanner(estimates, index_bits), program.statements[-1].target.name
-    user_steps: dict[str, list[Step]] = {}
-    targets = [statement.target.name for statement in program.statements]
-    # An operand x that is assigned has the nests x', x'', ...; its plain name means the last of them.
-    nest_called = {name.partition("'")[0]: name for name in targets} | {name: name for name in targets}
-    for step in schedule.steps:
-        name = nest_called.get(step.nest, step.nest) if step.nest else last
-        user_steps.setdefault(name, []).append(replace(step, nest=None))
-    has_bare_steps = any(step.nest is None for step in schedule.steps)
-
-    statements = with_formats(
-        without_dead(program.statements, program.results), program, planner, schedule.is_plain
+    variables = [*program.operands, *(statement.target for statement in program.statements)]
+    variables += [each for block in blocks_in(program.lines) for each in (*block.arguments, *block.results)]
+    planner = StatementPlanner(estimates, index_bits, any(each.type.is_sparse for each in variables))
+    user_steps, last = _steps_by_nest(program, schedule), program.statements[-1].target.name
+    finisher = Finisher(
+        planner, machine, schedule.is_plain, dict(user_steps), {each.name for each in variables}
     )
-    scheduled = targets if schedule.is_plain else user_steps
-    statements = split_wide(statements, planner, scheduled)
-    as_written = [
-        each for each in statements if schedule.is_plain or (has_bare_steps and each.target.name == last)
-    ]
-    named = {
-        *user_steps,
-        *(name for step in schedule.steps for name in machine.steps.kind_of(step).tensors(step)),
-    }
-    kept = {*program.results, *(each.target for each in statements if each.target.name in named)}
-    statements = share_reductions(statements, planner, as_written)
-    statements = inline_where_cheaper(statements, planner, kept, as_written)
-    single: list[Statement] = []
-    for statement in statements:
-        if statement in as_written:
-            single.append(
-                replace(
-                    statement,
-                    body=count_unstored(
-                        statement.body, estimates.support, only_if_needed=not schedule.is_plain
-                    ),
-                )
-            )
-        else:
-            single += planner.plan(statement).statements
-
-    names = {
-        each.name for each in (*program.operands, *(statement.target for statement in program.statements))
-    }
-    finisher = Finisher(planner, machine, schedule.is_plain, dict(user_steps), names)
-    for statement in _with_names(single, names, planner):
-        refuse_if_too_wide(statement)
-        finisher.add(statement)
+    bare = last if any(step.nest is None for step in schedule.steps) else None
+    runs = _RunPlanner(finisher, schedule, user_steps, bare)
+    lines = BlockPlanner(estimates, runs.plan, finisher).lines(program.lines, program.results)
     for name, (step, *_) in finisher.user_steps.items():
         known = ", ".join(nest.statement.target.name for nest in finisher.nests)
         raise replace(step, nest=name).error(f"no loop nest computes {name}; the nests are {known}")
-    nests = (
-        finisher.nests
-        if schedule.is_plain
-        else fuse_rows(finisher.nests, program.results, estimates, machine, set(user_steps))
+
+    by_target = {nest.statement.target: nest for nest in finisher.nests}
+    if not schedule.is_plain:
+        lines = RowFuser(by_target, estimates, machine, set(user_steps)).lines(lines, program.results)
+    statements = list(statements_in(lines))
+    nests = tuple(
+        replace(by_target[each.target], statement=each) for each in statements if each.target in by_target
+    )
+    steps = tuple(
+        replace(step, nest=None if each.target.name == bare else each.target.name)
+        for each in statements
+        for step in each.steps or ()
+    )
+    lines = with_statements(lines, lambda each: [replace(each, body=spell_out_checks(each.body))])
+    return Plan(
+        replace(program, lines=lines), nests, estimates, schedule if schedule.is_plain else Schedule(steps)
     )
 
-    steps = [
-        replace(
-            step,
-            nest=None
-            if has_bare_steps and nest.statement.target.name == last
-            else nest.statement.target.name,
-        )
-        for nest in nests
-        for step in nest.statement.steps or ()
-    ]
-    statements = [replace(nest.statement, body=spell_out_checks(nest.statement.body)) for nest in nests]
-    planned = replace(program, statements=tuple(statements))
-    return Plan(planned, tuple(nests), estimates, schedule if schedule.is_plain else Schedule(tuple(steps)))
+
+def _steps_by_nest(program: Program, schedule: Schedule) -> dict[str, list[Step]]:
+    targets = [statement.target.name for statement in program.statements]
+    # An operand x that is assigned has the nests x', x'', ...; its plain name means the last of them.
+    nest_called = {name.partition("'")[0]: name for name in targets} | {name: name for name in targets}
+    steps: dict[str, list[Step]] = {}
+    for step in schedule.steps:
+        name = nest_called.get(step.nest, step.nest) if step.nest else targets[-1]
+        steps.setdefault(name, []).append(replace(step, nest=None))
+    return steps
+
+
+@dataclass
+class _RunPlanner:
+    """Plans statements that have no block between them."""
+
+    finisher: Finisher
+    schedule: Schedule
+    user_steps: Mapping[str, list[Step]]
+    bare: str | None
+    """The nest that the user's steps mean where they name none."""
+
+    def plan(self, statements: list[Statement], results: Set[Variable]) -> list[Statement]:
+        finisher, planner, is_plain = self.finisher, self.finisher.planner, self.schedule.is_plain
+        results = results | {each.start for each in statements if each.start}
+        statements = with_formats(statements, results, planner, is_plain)
+        scheduled = {each.target.name for each in statements} if is_plain else self.user_steps
+        statements = split_wide(statements, planner, scheduled)
+        as_written = {each for each in statements if is_plain or each.target.name == self.bare}
+        fixed = as_written | {each for each in statements if each.start or each.sweeps}
+        kinds = finisher.machine.steps
+        named = {
+            *self.user_steps,
+            *(n for step in self.schedule.steps for n in kinds.kind_of(step).tensors(step)),
+        }
+        kept = {*results, *(each.target for each in statements if each.target.name in named)}
+        statements = inline_where_cheaper(share_reductions(statements, planner, fixed), planner, kept, fixed)
+        single: list[Statement] = []
+        for statement in statements:
+            if statement in as_written:
+                body = count_unstored(statement.body, planner.estimates.support, only_if_needed=not is_plain)
+                single.append(replace(statement, body=body))
+            else:
+                single += planner.plan(statement).statements
+        done = len(finisher.nests)
+        for statement in _with_names(single, finisher.names, planner):
+            refuse_if_too_wide(statement)
+            finisher.add(statement)
+        return [nest.statement for nest in finisher.nests[done:]]
 
 
 def with_formats(
-    statements: list[Statement], program: Program, planner: StatementPlanner, is_plain: bool
+    statements: list[Statement], results: Container[Variable], planner: StatementPlanner, is_plain: bool
 ) -> list[Statement]:
     """Choose the format of each intermediate, and estimate what every target will hold."""
     replacements: dict[Variable, Variable] = {}
     chosen: list[Statement] = []
     for statement in statements:
         statement = replace(statement, body=with_variables(statement.body, replacements))
-        if is_plain or statement.keeps_format or statement.target in program.results:
+        if is_plain or statement.keeps_format or statement.target in results:
             planner.learn(statement)
         else:
             stored = planner.stored(statement.target.name, statement.indices, statement.body)
@@ -136,13 +158,14 @@ def _with_names(statements: list[Statement], names: set[str], planner: Statement
     numbers = count(1)
     for statement in dict.fromkeys(statements):
         target, body = statement.target, with_variables(statement.body, replacements)
+        start = statement.start and replacements.get(statement.start, statement.start)
         if target.name.startswith(UNNAMED):
-            if (key := (canonical(body, statement.indices), (target.type, target.shape))) in computed:
+            if (key := (canonical(body, statement.indices), (target.type, target.shape, start))) in computed:
                 replacements[target] = computed[key]
                 continue
             name = next(f"T{number}" for number in numbers if f"T{number}" not in names)
             names.add(name)
             target = replacements[statement.target] = computed[key] = replace(target, name=name)
-        named.append(replace(statement, target=target, body=body))
+        named.append(replace(statement, target=target, body=body, start=start))
         planner.learn(named[-1])
     return named

@@ -1,7 +1,9 @@
 """The sketch of a statement's nest before any step has changed it, from which steps tell if they apply."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from teal_xdsl.core.recurrences import batch_indices
 from teal_xdsl.core.sketch import Chain, Loop, Read, Sketch
 from teal_xdsl.core.support import SupportAnalysis
 from teal_xdsl.core.terms import Access, Index, Reduce, Statement, Term
@@ -13,7 +15,7 @@ def widest_bits(statement: Statement) -> int:
 
 
 def sketch_of(statement: Statement, support: SupportAnalysis) -> Sketch:
-    indices, body, operator = statement.indices, statement.body, None
+    indices, body, operator = statement.loop_indices, statement.body, None
     if isinstance(body, Reduce) and support.accumulates_in_place(statement):
         indices, body, operator = indices + body.bound, body.body, body.operator
     chains, reads = list[Chain](), list[Read]()
@@ -30,7 +32,20 @@ def sketch_of(statement: Statement, support: SupportAnalysis) -> Sketch:
 
     add_chain(indices, body, operator, frozenset())
     target = statement.target
-    return Sketch(target.name, target.type, tuple(chains), tuple(reads), widest_bits(statement))
+    if statement.sweeps:
+        chains[0] = replace(
+            chains[0], loops=tuple(_in_recurrence(each, statement) for each in chains[0].loops)
+        )
+    is_update = bool(statement.start or statement.sweeps)
+    return Sketch(
+        target.name, target.type, tuple(chains), tuple(reads), widest_bits(statement), is_update=is_update
+    )
+
+
+def _in_recurrence(loop: Loop, statement: Statement) -> Loop:
+    if any(sweep.index.name == loop.index for sweep in statement.sweeps):
+        return replace(loop, is_sequential=True)
+    return replace(loop, is_within_step=all(index.name != loop.index for index in batch_indices(statement)))
 
 
 def _loop(index: Index, body: Term, free: tuple[Index, ...]) -> Loop:

@@ -4,14 +4,20 @@ A reduction left in place costs no memory and is spared by the masks around it. 
 once, and its loops can take any order.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 
 from teal_xdsl.core.formats import Format
+from teal_xdsl.core.recurrences import own_reads
+from teal_xdsl.core.selecting import scatters
 from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.core.terms import Index, Literal, Reduce, Statement, Term, Variable, read
 from teal_xdsl.planner.algebra import Factorizer
 from teal_xdsl.planner.cancellation import Recomputation
 from teal_xdsl.planner.estimates import Estimates
+from teal_xdsl.planner.in_place import as_accumulation, as_update
+from teal_xdsl.planner.lookups import with_inverse_maps
 from teal_xdsl.planner.naming import free_indices, outer_reductions, with_own_indices, with_parts
 from teal_xdsl.planner.nests import NestPlanner
 from teal_xdsl.planner.orders import follow_storage
@@ -45,11 +51,16 @@ def sparse_format(dimensions: tuple[int, ...], first_extent: float, entries: flo
 
 
 class StatementPlanner:
-    def __init__(self, estimates: Estimates, index_bits: int) -> None:
-        self.estimates, self.index_bits = estimates, index_bits
+    def __init__(self, estimates: Estimates, index_bits: int, scatters_sparsely: bool = False) -> None:
+        """Without `scatters_sparsely`, only what is computed from sparse tensors is stored sparse."""
+        self.estimates, self.index_bits, self.scatters_sparsely = estimates, index_bits, scatters_sparsely
+        self._numbers = count()
         self._routes: dict[Statement, Route] = {}
         self._temporaries: dict[tuple[Term, bool], Statement] = {}
         self._stored_early: dict[Variable, Statement] = {}
+
+    def new_name(self) -> str:
+        return f"{UNNAMED}{next(self._numbers)}"
 
     def stored(
         self, name: str, indices: tuple[Index, ...], body: Term, *, is_dense: bool = False
@@ -63,11 +74,9 @@ class StatementPlanner:
             estimates.size(indices),
         )
         is_sparse = not is_dense and size > _ALWAYS_DENSE_UP_TO and entries < size * _DENSE_ABOVE
-        if (
-            is_sparse
-            and any(each.variable.type.is_sparse for each in body.accesses)
-            and isinstance(support.background, Literal)
-        ):
+        is_scattered = self.scatters_sparsely and name.startswith(UNNAMED) and scatters(body)
+        is_structured = is_scattered or any(each.variable.type.is_sparse for each in body.accesses)
+        if is_sparse and is_structured and isinstance(support.background, Literal):
             format = sparse_format(dimensions, estimates.size([indices[dimensions[0]]]), entries)
             type = TensorType(body.dtype, format, support.background.value, self.index_bits, self.index_bits)
         statement = Statement(
@@ -78,25 +87,33 @@ class StatementPlanner:
 
     def learn(self, statement: Statement) -> None:
         self.estimates.support.record(statement)
+        if self.estimates.varying and not self.estimates.varying.isdisjoint(statement.reads):
+            self.estimates.varying.add(statement.target)
         if statement.target.type.is_sparse:
             self.estimates.learn(statement.target, statement.indices, self.estimates.pattern(statement.body))
 
     def plan(self, statement: Statement) -> Route:
-        """The cheaper of the statement as it is written and as it factorizes."""
+        """The cheapest of the ways to write the statement."""
         if statement not in self._routes:
-            taken = {index.name for index in statement.indices}
-            written = with_own_indices(statement.body, taken)
-            factorized = Factorizer(self.estimates, taken, self.read_stored).rewrite(written)
-            if factorized != written:
-                factorized = with_own_indices(factorized, {index.name for index in statement.indices})
-            routes = [
-                self.after_its_temporaries(replace(statement, body=body))
-                for body in dict.fromkeys([factorized, written])
-            ]
+            routes = map(self.after_its_temporaries, dict.fromkeys(self.alternatives(statement)))
             self._routes[statement] = min(routes, key=lambda route: route.cost)
         return self._routes[statement]
 
-    def read_stored(self, reduction: Reduce) -> Term:
+    def alternatives(self, statement: Statement) -> Iterator[Statement]:
+        free = {index.name for index in statement.loop_indices}
+        taken = set(free)
+        written = replace(statement, body=with_own_indices(statement.body, taken))
+        if accumulation := as_accumulation(written, self.estimates):
+            yield accumulation
+        if not (statement.start or statement.sweeps):
+            walked = with_inverse_maps(written.body, taken, self.read_stored)
+            for body in dict.fromkeys([written.body, walked]):
+                factorized = Factorizer(self.estimates, taken, self.read_stored).rewrite(body)
+                if factorized != written.body:
+                    yield replace(statement, body=with_own_indices(factorized, set(free)))
+        yield written
+
+    def read_stored(self, reduction: Term) -> Term:
         temporary = self.temporary(reduction, is_dense=False)
         self._stored_early[temporary.target] = temporary
         return read(temporary.target, temporary.indices)
@@ -108,11 +125,11 @@ class StatementPlanner:
 
     def split(self, statement: Statement) -> Route:
         statement = replace(statement, body=count_unstored(statement.body, self.estimates.support))
-        body, scope = statement.body, frozenset(statement.indices)
+        body, scope = statement.body, frozenset(statement.loop_indices)
         is_in_place = isinstance(body, Reduce) and self.estimates.support.accumulates_in_place(statement)
         if isinstance(body, Reduce) and is_in_place:
             body, scope = body.body, scope | set(body.bound)
-        inner = _movable(body)
+        inner = [each for each in _movable(body) if not own_reads(replace(statement, body=each))]
 
         def route(stored: frozenset[Reduce]) -> Route:
             return self.with_temporaries(
@@ -134,8 +151,14 @@ class StatementPlanner:
         return min(options, key=lambda option: option.cost)
 
     def with_temporaries(
-        self, statement: Statement, reductions: list[Reduce], is_dense: bool = False
+        self, statement: Statement, reductions: Sequence[Term], is_dense: bool = False
     ) -> Route:
+        if not reductions and (update := as_update(statement, self.estimates)) is not statement:
+            # Single entries are read beforehand, so that nothing needs the old tensor meanwhile.
+            singles = [
+                each for each in update.body.accesses if each.variable == update.start and not each.indices
+            ]
+            return self.with_temporaries(update, singles)
         if not reductions:
             contraction = as_dense_contraction(statement, self.estimates)
             cost = (
@@ -158,10 +181,11 @@ class StatementPlanner:
         )
         return _in_turn([*before, last])
 
-    def temporary(self, reduction: Reduce, is_dense: bool) -> Statement:
+    def temporary(self, reduction: Term, is_dense: bool) -> Statement:
         if (key := (reduction, is_dense)) not in self._temporaries:
-            name = f"{UNNAMED}{len(self._temporaries)}"
-            self._temporaries[key] = self.stored(name, free_indices(reduction), reduction, is_dense=is_dense)
+            indices = free_indices(reduction)
+            self._temporaries[key] = self.stored(self.new_name(), indices, reduction, is_dense=is_dense)
+        self.learn(self._temporaries[key])  # It may have been made outside the loop that is being planned.
         return self._temporaries[key]
 
     def route_to(self, temporary: Statement) -> Route:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from teal_xdsl.core.dtypes import DType
 from teal_xdsl.core.intrinsic import Tile
 from teal_xdsl.core.schedule import Step
+from teal_xdsl.core.selecting import scatters
 from teal_xdsl.core.terms import Access, Index, Reduce, Statement, fresh_name, read
 from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.machine import Machine
@@ -53,6 +54,8 @@ class DenseContraction:
 
 def as_dense_contraction(statement: Statement, estimates: Estimates) -> DenseContraction | None:
     body, target = statement.body, read(statement.target, statement.indices)
+    if not statement.is_formula or scatters(body) or any(each.children for each in body.accesses):
+        return None
     if not isinstance(body, Reduce) or len(statement.indices) < 2 or outer_reductions(body.body):
         return None
     if any(each.variable.type.is_sparse for each in (*body.accesses, target)) or any(

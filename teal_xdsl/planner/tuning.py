@@ -59,6 +59,8 @@ class Tuner:
         statement, index, path = self.nest.statement, loops.order[-1], loops.outer + loops.order
         if any(index in inner.scope.free for inner in loops.inner) or self.extent(index) < self.lanes / 2:
             return None
+        if any(index in pick.indices for pick in loops.scope.picks):
+            return None
         is_written = index in statement.indices
         if is_written and (
             statement.target.type.is_sparse
@@ -116,11 +118,17 @@ class Tuner:
         if len(loops.order) < 2 or loops.inner or self.nest.tile or statement.target.type.is_sparse:
             return []
         *_, outer, inner = loops.order
+        if loops.scope.picks:
+            return []
+        is_dense = not any(access.variable.type.is_sparse for access in accesses)
+        if any(inner == sweep.index for sweep in statement.sweeps):  # A step waits for the one before.
+            return (
+                [Step("unroll", (outer.name,), _ACCUMULATORS)] if is_dense and self.extent(outer) >= 8 else []
+            )
         if not vectorized:  # A scatter stays scalar; unrolled, it prefetches once for several entries.
             is_scatter = inner in statement.indices and self.is_streamed(inner, loops)
             return [Step("unroll", (inner.name,), 4)] if is_scatter else []
         is_shared = any(inner in access.indices and outer not in access.indices for access in accesses)
-        is_dense = not any(access.variable.type.is_sparse for access in accesses)
         if is_shared and is_dense and {outer, inner} - set(statement.indices) and self.extent(outer) >= 16:
             return [Step("unroll", (outer.name,), 4 if self.target.vector_registers >= 32 else 2)]
         return []
@@ -227,6 +235,8 @@ class Tuner:
     def parallelize(self, name: str | None = None) -> list[Step]:
         """`name` is the outermost loop's, if it was split."""
         statement, order, work = self.nest.statement, self.nest.loops.order, self.nest.loops.work
+        while any(order[:1] == (sweep.index,) for sweep in statement.sweeps):
+            order, work = order[1:], work / self.extent(order[0])
         if not order or work < _WORK_FOR_THREADS or self.extent(order[0]) < 2:
             return []
         format = statement.target.type.format

@@ -36,6 +36,12 @@ class _AlongIndices(SupportAnalysis):
             return Support(access, access)
         return Support(access, fill_of(access.variable), differs(access, fill_of(access.variable)), True)
 
+    def of_stored(self, access: Access) -> Support:
+        stored = apply("stored", access)
+        if not (access.variable.type.is_sparse and access.indices & self.indices):
+            return Support(stored, stored)
+        return Support(stored, FALSE, stored, True)
+
     def of_reduction(self, reduction: Reduce) -> Support:
         return Support(reduction, reduction)
 

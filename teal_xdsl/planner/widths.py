@@ -15,7 +15,7 @@ from teal_xdsl.core.operators import OPERATORS
 from teal_xdsl.core.terms import Apply, Literal, Statement, Term, apply, read
 from teal_xdsl.errors import TealError
 from teal_xdsl.planner.naming import free_indices
-from teal_xdsl.planner.temporaries import UNNAMED, StatementPlanner
+from teal_xdsl.planner.temporaries import StatementPlanner
 
 _SPARSE = 8
 """A sparse access takes as much code as this many dense ones."""
@@ -37,7 +37,8 @@ def split_wide(
 ) -> list[Statement]:
     narrow: list[Statement] = []
     for statement in statements:
-        if width(statement.body) > (_WIDEST_AS_SCHEDULED if statement.target.name in scheduled else WIDEST):
+        widest = _WIDEST_AS_SCHEDULED if statement.target.name in scheduled else WIDEST
+        if width(statement.body) > widest and not statement.sweeps:
             statement = replace(
                 statement, body=_Splitter(statement, planner, narrow).narrowed(statement.body)
             )
@@ -103,7 +104,7 @@ class _Splitter:
         """A read of a new temporary, or else the term itself."""
         if len(term.accesses) < 2:
             return term
-        statement = self.planner.stored(f"{UNNAMED}part{len(self.before)}", free_indices(term), term)
+        statement = self.planner.stored(self.planner.new_name(), free_indices(term), term)
         if self.planner.estimates.entries(statement.target) > self.most_entries:
             return term
         self.before.append(statement)

@@ -182,7 +182,8 @@ def _bind(program: Dispatcher, out: object, operands: dict[str, object]) -> tupl
         return bind_operands(program, operands), ()
     if "out" in program.interface.operands:
         return bind_operands(program, operands | {"out": out}), ()
-    return bind_operands(program, operands), bind_outputs(program, out)
+    outputs = bind_outputs(program, out)
+    return bind_operands(program, operands, outputs), outputs
 
 
 def _run(program: Dispatcher, out: object, operands: dict[str, object]) -> Any:

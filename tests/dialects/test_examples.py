@@ -25,6 +25,7 @@ VALUES = {
     "index": "c0 i j n next length part parts workers chunks",
     "f64": "a b p zero",
     "i128": "wide",
+    "ui64": "worst",
     "i1": "stored inside agree",
     "tensor<?xf64>": "x",
     "tensor<?x?xf64, #csr>": "A",
@@ -39,6 +40,7 @@ IN_ASSEMBLY = "%C = sparse_tensor.assemble add %entries[%n, %n] unsorted 0 : ten
 SURROUNDINGS = {
     "teal.present": "%a = teal.access %x[%i] : f64\n@",
     "teal.yield": '%y = teal.compute "y" () : f64 {\n@\n}',
+    "teal.next": '%y = teal.while ["y", "now"] %stored (%now = %x) [%n] : (tensor<?xf64>) {\n@\n}',
     "sparse_tensor.append": IN_ASSEMBLY,
     "sparse_tensor.workspace": IN_ASSEMBLY,
 }

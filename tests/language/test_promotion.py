@@ -5,8 +5,8 @@ import pytest
 
 from teal_xdsl.core import terms
 from teal_xdsl.core.dtypes import DTYPES, DType
+from teal_xdsl.core.operators import OPERATORS
 from teal_xdsl.errors import TealError
-from teal_xdsl.language import vocabulary
 from tests.language.helpers import body, show
 
 ARITHMETIC = {"a + b": np.add, "a - b": np.subtract, "a * b": np.multiply, "a ** b": np.power}
@@ -20,9 +20,7 @@ BINARY = ARITHMETIC | {
     "fmod(a, b)": np.fmod,
     "where(a > 9, a, b)": lambda a, b: np.where(a > 9, a, b),
 }
-UNARY = [
-    name for name, arity in vocabulary.functions().items() if arity == 1 and name not in vocabulary.DTYPES
-]
+UNARY = [name for name, each in OPERATORS.items() if each.arity == 1 and each.is_reserved]
 
 
 def run(expression, **operands):

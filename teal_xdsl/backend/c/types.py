@@ -33,7 +33,12 @@ def common_definitions() -> str:
     lines += [
         f"typedef struct {{ {element_type(t.real)} real, imag; }} teal_{t};" for t in (DType.C64, DType.C128)
     ]
-    return guarded("common", "\n".join(lines))
+    # Headers of earlier releases define the rest under the same guard, and may be included first.
+    status = Status.SUBSCRIPT_OUT_OF_RANGE
+    later = (
+        f"enum {{ TEAL_{status.name} = {status.value} }}; {comment(['a subscript that an operand holds'])}"
+    )
+    return guarded("common", "\n".join(lines)) + "\n" + guarded(status.name, later)
 
 
 def element_type(element: DType | str) -> str:

@@ -9,6 +9,7 @@ from teal_xdsl.core.operators import (
     logic,
     parts,
     remainders,
+    selecting,
 )
 from teal_xdsl.core.operators.definition import Operator, Promotion
 
@@ -25,6 +26,6 @@ def register(operator: Operator) -> None:
         REDUCTIONS[operator.reduction] = operator
 
 
-for _family in (arithmetic, remainders, comparisons, logic, bits, casts, parts, elementary):
+for _family in (arithmetic, remainders, comparisons, logic, bits, casts, parts, elementary, selecting):
     for _operator in _family.OPERATORS:
         register(_operator)

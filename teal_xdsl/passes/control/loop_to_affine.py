@@ -22,7 +22,14 @@ from teal_xdsl.backend.targets import target_for
 from teal_xdsl.dialects import affine, arith, loop, memref, sparse_tensor, vector
 from teal_xdsl.dialects.types import array_type
 from teal_xdsl.ir import updates
-from teal_xdsl.ir.analysis import ancestors, erase_unused, expect_lowered, is_top_level, linear_form
+from teal_xdsl.ir.analysis import (
+    LinearForm,
+    ancestors,
+    erase_unused,
+    expect_lowered,
+    is_top_level,
+    linear_form,
+)
 from teal_xdsl.ir.builder import INDEX, Builder
 from teal_xdsl.ir.entries import before_loops
 from teal_xdsl.ir.rewriting import ByType, Patterns, apply_patterns
@@ -57,6 +64,10 @@ def _alternatives(bound: SSAValue, kind: type[arith.MinSIOp | arith.MaxSIOp]) ->
 
 
 def lower_for(op: loop.ForOp, rewriter: PatternRewriter) -> None:
+    if linear_form(op.stop).plus(linear_form(op.start), -1) == LinearForm(constant=1):
+        Builder(rewriter).inline(op.body.block, [op.start])
+        rewriter.erase(op)
+        return
     start, stop = (
         as_affine(_alternatives(op.start, arith.MaxSIOp)),
         as_affine(_alternatives(op.stop, arith.MinSIOp)),

@@ -8,19 +8,23 @@ from dataclasses import dataclass
 from functools import reduce
 
 from xdsl.context import Context
-from xdsl.dialects import cf, func
-from xdsl.dialects.builtin import FixedBitwidthType, IntegerAttr, MemRefType, ModuleOp, i32, i64
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.dialects import cf, func, scf
+from xdsl.dialects.builtin import FixedBitwidthType, IntegerAttr, MemRefType, ModuleOp, i1, i32, i64
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
+from xdsl.utils.hints import isa
 
 from teal_xdsl.core.signature import Status
 from teal_xdsl.dialects import loop, memref
 from teal_xdsl.dialects.marks import Mark
-from teal_xdsl.ir.analysis import error_at, top_level
+from teal_xdsl.dialects.types import dtype_of
+from teal_xdsl.ir.analysis import error_at
 from teal_xdsl.ir.builder import Builder, constant_value, element_type
 from teal_xdsl.ir.entries import check_size
+from teal_xdsl.ir.ownership import BODY, owned_arguments, top_level_users
+from teal_xdsl.ir.registers import emit_constant
 from teal_xdsl.ir.rewriting import ByType, apply_patterns
 from teal_xdsl.passes.control.huge_pages import ask_for_huge_pages
 
@@ -34,11 +38,21 @@ class _Lowering(ByType):
         self.function = function
         self.acquired: dict[Operation, Sequence[SSAValue]] = {}
         """The arrays that the function owns once a check has passed."""
-        self.temporaries: dict[SSAValue, Operation] = {}
+        self.arguments = _arrays(owned_arguments(function))
+        self.temporaries: dict[SSAValue, Operation | None] = dict.fromkeys(self.arguments)
         """Those that do not escape, with that check."""
+        self.given_away: dict[Operation, Sequence[SSAValue]] = {}
+        """The arrays that a body has taken over by the time of a check."""
         self.statuses: dict[Operation, SSAValue] = {}
         """For the check after a call, what the callee returned."""
-        super().__init__({loop.AllocateOp: self.lower_allocate, loop.CallOp: self.lower_call})
+        super().__init__(
+            {
+                loop.AllocateOp: self.lower_allocate,
+                loop.CallOp: self.lower_call,
+                loop.WhileOp: self.lower_while,
+                loop.IfOp: self.lower_if,
+            }
+        )
 
     def lower_allocate(self, op: loop.AllocateOp, rewriter: PatternRewriter) -> None:
         build = Builder(rewriter)
@@ -56,32 +70,69 @@ class _Lowering(ByType):
     def lower_call(self, op: loop.CallOp, rewriter: PatternRewriter) -> None:
         build = Builder(rewriter)
         status, *arrays = build.insert(func.CallOp(op.callee, op.arguments, [i32, *op.result_types])).results
+        self.own(op, self.check_status(build, status), arrays, rewriter)
+
+    def lower_while(self, op: loop.WhileOp, rewriter: PatternRewriter) -> None:
+        """A body that fails returns false for its condition."""
+        build, types = Builder(rewriter), [i32, i1, *op.result_types]
+        test, body = Block(arg_types=types), Block(arg_types=types)
+        test.add_op(scf.ConditionOp(test.args[1], *test.args))
+        call = func.CallOp(op.callees.data[0], [*body.args[2:], *op.borrowed], types)
+        body.add_ops([call, scf.YieldOp(*call.results)])
+        state = [build.constant(Status.OK, i32), op.condition, *op.owned]
+        status, _, *results = build.insert(scf.WhileOp(state, types, Region(test), Region(body))).results
+        self.take_results(op, status, results, rewriter)
+
+    def lower_if(self, op: loop.IfOp, rewriter: PatternRewriter) -> None:
+        types = [i32, *op.result_types]
+        calls = [func.CallOp(callee, [*op.owned, *op.borrowed], types) for callee in op.callees]
+        first, second = ([call, scf.YieldOp(*call.results)] for call in calls)
+        status, *results = Builder(rewriter).insert(scf.IfOp(op.condition, types, first, second)).results
+        self.take_results(op, status, results, rewriter)
+
+    def take_results(
+        self, op: loop.RunOp, status: SSAValue, results: Sequence[SSAValue], rewriter: PatternRewriter
+    ) -> None:
+        check = self.check_status(Builder(rewriter), status)
+        self.given_away[check] = _arrays(op.owned)
+        for array in self.given_away[check]:
+            self.temporaries.pop(array, None)
+        self.own(op, check, results, rewriter)
+
+    def check_status(self, build: Builder, status: SSAValue) -> Operation:
         check = build.insert(loop.CheckOp(build.compare("eq", status, Status.OK), Status.OK))
         self.statuses[check] = status
-        self.own(op, check, arrays, rewriter)
+        return check
 
     def own(
-        self, op: Operation, check: Operation, arrays: Sequence[SSAValue], rewriter: PatternRewriter
+        self, op: Operation, check: Operation, results: Sequence[SSAValue], rewriter: PatternRewriter
     ) -> None:
-        self.acquired[check] = arrays
+        self.acquired[check] = _arrays(results)
         if not Mark.ESCAPES.on(op):
-            self.temporaries |= dict.fromkeys(arrays, check)
-        rewriter.replace(op, [], arrays)
+            self.temporaries |= dict.fromkeys(self.acquired[check], check)
+        rewriter.replace(op, [], results)
 
     def free_after_last_use(self, build: Builder) -> None:
-        places = {op: place for place, op in enumerate(self.function.body.blocks[0].ops)}
+        entry = self.function.body.blocks[0]
+        places = {op: place for place, op in enumerate(entry.ops)}
         for array, check in self.temporaries.items():
-            last = max([check, *_top_level_users(array)], key=places.__getitem__)
-            with build.at(InsertPoint.after(last)):
-                build.insert(memref.DeallocOp.get(array))
+            last = max(
+                [*filter(None, [check]), *top_level_users(array)], key=places.__getitem__, default=None
+            )
+            if not isinstance(last, func.ReturnOp):
+                with build.at(InsertPoint.after(last) if last else InsertPoint.at_start(entry)):
+                    build.insert(memref.DeallocOp.get(array))
 
     def branch_at_checks(self, build: Builder) -> None:
         exits, entry = _Exits(build, self.function), self.function.body.blocks[0]
+        exits.live += self.arguments
         branches: list[tuple[loop.CheckOp, Block, SSAValue]] = []
         for op in list(entry.ops):
             if isinstance(op, memref.DeallocOp):
                 exits.release(op.memref)
             elif isinstance(op, loop.CheckOp):
+                for array in self.given_away.get(op, ()):
+                    exits.release(array)
                 if constant_value(op.condition) == 1:
                     build.erase(op)
                 else:
@@ -113,7 +164,7 @@ class _Exits:
     def current(self, check: loop.CheckOp) -> Block:
         """The block that frees all that is live."""
         build, outputs = self.build, self.function.function_type.outputs.data
-        if outputs[:1] != (i32,) or not all(isinstance(type, MemRefType) for type in outputs[1:]):
+        if outputs[:1] != (i32,):
             raise error_at(check, "expected a function that returns an i32, for the status of a failed check")
         while len(self.chain) <= len(self.live):
             self.function.body.add_block(block := Block(arg_types=[i32]))
@@ -128,8 +179,15 @@ class _Exits:
 
 
 def _empty(build: Builder, type: Attribute) -> SSAValue:
-    """What a nest that fails returns in place of an array."""
-    return build.value(memref.CastOp(build.value(memref.AllocaOp.get(element_type(type), shape=[0])), type))
+    """What a nest or a body that fails returns in place of a result."""
+    if not isa(type, MemRefType):
+        return emit_constant(build, 0, dtype_of(type))
+    nothing = memref.AllocaOp.get(type.element_type, shape=[0] * type.get_num_dims())
+    return build.value(memref.CastOp(build.value(nothing), type))
+
+
+def _arrays(values: Sequence[SSAValue]) -> list[SSAValue]:
+    return [value for value in values if isinstance(value.type, MemRefType)]
 
 
 def _size_in_bytes(build: Builder, array: SSAValue, extents: Sequence[SSAValue]) -> SSAValue:
@@ -139,17 +197,6 @@ def _size_in_bytes(build: Builder, array: SSAValue, extents: Sequence[SSAValue])
     )
 
 
-def _top_level_users(array: SSAValue) -> set[Operation]:
-    users: set[Operation] = set()
-    for use in array.uses:
-        users.add(top_level(use.operation))
-        if not isinstance(use.operation, func.CallOp):
-            for view in use.operation.results:
-                if isinstance(view.type, MemRefType):
-                    users |= _top_level_users(view)
-    return users
-
-
 def lower_function(function: func.FuncOp, rewriter: PatternRewriter) -> None:
     if function.body.blocks:
         lowering = _Lowering(function)
@@ -157,6 +204,7 @@ def lower_function(function: func.FuncOp, rewriter: PatternRewriter) -> None:
         rewriter.insertion_point = InsertPoint.at_start(function.body.blocks[0])
         lowering.free_after_last_use(Builder(rewriter))
         lowering.branch_at_checks(Builder(rewriter))
+        function.attributes.pop(BODY, None)
 
 
 @dataclass(frozen=True)

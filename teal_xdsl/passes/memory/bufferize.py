@@ -8,29 +8,37 @@ scratch memory, and a scalar in a cell.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from xdsl.context import Context
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, UnrealizedConversionCastOp
-from xdsl.ir import SSAValue
+from xdsl.dialects.builtin import ModuleOp, UnrealizedConversionCastOp, i64
+from xdsl.ir import Attribute, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from teal_xdsl.backend.reports import REPORT
 from teal_xdsl.core.dtypes import DType
 from teal_xdsl.core.signature import Status
-from teal_xdsl.dialects import loop, sparse_tensor, teal
+from teal_xdsl.dialects import loop, sparse_tensor, teal, teal_blocks
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import memory_type, tensor_type_of
 from teal_xdsl.ir import entries
 from teal_xdsl.ir.analysis import erase_unused, expect_lowered, find, is_top_level
 from teal_xdsl.ir.builder import Builder
+from teal_xdsl.ir.functions import declare
+from teal_xdsl.ir.hosting import is_hosted
+from teal_xdsl.ir.ownership import BODY
 from teal_xdsl.ir.rewriting import ByType, apply_patterns
+from teal_xdsl.passes.memory.body_convention import BodyConvention, given_away, owned_types
 from teal_xdsl.passes.memory.convention import NEST, CallingConvention, Memory, needs_convention
 from teal_xdsl.passes.memory.nest_convention import NestConvention, passed_arrays, passed_values
 
 _TOO_HIGH = (
     teal.ComputeOp,
+    teal.UpdateOp,
+    *teal_blocks.OPS,
     teal.ReduceOp,
     sparse_tensor.LocateOp,
     sparse_tensor.FiberOp,
@@ -44,9 +52,15 @@ class BufferizeFunction(RewritePattern):
         if needs_convention(op):
             expect_lowered(op, _TOO_HIGH, "loop-bufferize")
             _drop_unneeded_masks(op)
-            convention = (NestConvention if NEST in op.attributes else CallingConvention)(op, rewriter)
+            convention = _convention_of(op)(op, rewriter)
             apply_patterns(op, _TensorsToMemory(convention.enter(), convention))
             convention.leave()
+
+
+def _convention_of(function: func.FuncOp) -> type[CallingConvention]:
+    if BODY in function.attributes:
+        return BodyConvention
+    return NestConvention if NEST in function.attributes else CallingConvention
 
 
 def _drop_unneeded_masks(function: func.FuncOp) -> None:
@@ -72,7 +86,10 @@ class _TensorsToMemory(ByType):
             {
                 teal.ExtentOp: self.lower_extent,
                 teal.RequireOp: self.lower_require,
+                teal.CheckOp: self.lower_check,
                 teal.AccessOp: self.lower_access,
+                loop.WhileOp: self.lower_run,
+                loop.IfOp: self.lower_run,
                 loop.BufferOp: self.lower_buffer,
                 loop.CallOp: self.lower_call,
                 sparse_tensor.ArrayOp: self.lower_array,
@@ -87,6 +104,16 @@ class _TensorsToMemory(ByType):
     def lower_require(self, op: teal.RequireOp, rewriter: PatternRewriter) -> None:
         holds = Builder(rewriter).compare({"eq": "eq", "lt": "slt"}[op.relation.data], op.left, op.right)
         rewriter.replace(op, loop.CheckOp(holds, Status.EXTENTS_DISAGREE))
+
+    def lower_check(self, op: teal.CheckOp, rewriter: PatternRewriter) -> None:
+        build = Builder(rewriter)
+        worst, extent = entries.convert(build, op.worst, i64), build.index_cast(op.extent, i64)
+        holds = build.compare("ule", worst, extent)
+        if is_hosted(op):
+            declare(op, REPORT, [i64] * 3, [])
+            with build.when(build.negate(holds)):
+                build.insert(func.CallOp(REPORT, [build.constant(op.number.data, i64), worst, extent], []))
+        rewriter.replace(op, loop.CheckOp(holds, Status.SUBSCRIPT_OUT_OF_RANGE))
 
     def lower_array(self, op: sparse_tensor.ArrayOp, rewriter: PatternRewriter) -> None:
         rewriter.replace(op, [], [self.memory[op.tensor].arrays[op.number.data]])
@@ -104,16 +131,15 @@ class _TensorsToMemory(ByType):
         build, type, updates = Builder(rewriter), tensor_type_of(op.result.type), op.updates
         self.lower_presence(op, rewriter)
         if op.result.uses:  # While a sparse result is counted, presence may be all that matters.
-            extents = [op.extents[dimension] for dimension in type.format.dimensions]
-            array = self.place_for(build, op.result, op.extents)
-            if not Mark.OVERWRITTEN.on(op):
-                entries.fill(build, array, extents, entries.to_memory(build, op.initial))
+            array = self.initialized(build, op)
             for update in updates:
                 with build.at(InsertPoint.before(update)):
                     subscripts = [update.subscripts[dimension] for dimension in type.format.dimensions]
                     lowered = entries.update_entry(build, update.kind.data, array, subscripts, update.value)
                     lowered.location = update.location
             self.memory[op.result] = Memory(op.extents, [array])
+            for so_far in find(op, teal.SoFarOp):
+                self.memory.setdefault(so_far.result, self.memory[op.result])
         for update in updates:
             rewriter.erase(update)
         build.inline(op.body.block, [op.target])
@@ -121,6 +147,42 @@ class _TensorsToMemory(ByType):
             rewriter.replace(
                 op, [], [entries.read_entry(build, self.memory[op.result].arrays[0], [], type.dtype)]
             )
+
+    def initialized(self, build: Builder, op: loop.BufferOp) -> SSAValue:
+        extents = [op.extents[dimension] for dimension in tensor_type_of(op.result.type).format.dimensions]
+        if not op.start:
+            array = self.place_for(build, op.result, op.extents)
+            if not Mark.OVERWRITTEN.on(op):
+                entries.fill(build, array, extents, entries.to_memory(build, op.initial))
+            return array
+        (source,) = self.memory[op.start].arrays
+        if not (place := self.convention.place_of_result(build, op.result, op.extents)):
+            return build.value(loop.CopyOp(source))
+        entries.copy(build, source, place, extents)
+        return place
+
+    def lower_run(self, op: loop.RunOp, rewriter: PatternRewriter) -> None:
+        build = Builder(rewriter)
+        owned = given_away(build, op.owned, self.memory)
+        shapes = [extent for value in op.owned if value in self.memory for extent in self.memory[value].shape]
+        borrowed = [*shapes, *passed_values(build, op.borrowed, self.memory)]
+        types = [each for result in op.result_types for each in owned_types(result)]
+        lowered = build.insert(type(op)(op.callees, op.condition, [], owned, borrowed, types))
+        parts, extents = iter(lowered.results), iter(op.extents)
+        results: list[SSAValue] = []
+        for result in op.result_types:
+            own, order = list(islice(parts, len(owned_types(result)))), tensor_type_of(result).order
+            if order:
+                results.append(self.stand_in(build, result, Memory(list(islice(extents, order)), own)))
+            else:
+                results.append(entries.convert(build, own[0], result))
+        rewriter.replace(op, [], results)
+
+    def stand_in(self, build: Builder, type: Attribute, memory: Memory) -> SSAValue:
+        """It keeps the IR whole until the ops that read the tensor are lowered too."""
+        tensor = build.value(UnrealizedConversionCastOp.get([], [type]))
+        self.memory[tensor] = memory
+        return tensor
 
     def lower_call(self, op: loop.CallOp, rewriter: PatternRewriter) -> None:
         build, (result,) = Builder(rewriter), op.results
@@ -134,10 +196,7 @@ class _TensorsToMemory(ByType):
                 loop.CallOp(op.callee, [], [*passed_arrays(build, result.type, arrays), *arguments], [])
             )
         if type.order:
-            # A stand-in keeps the IR whole until the ops that read the tensor are lowered too.
-            stand_in = build.value(UnrealizedConversionCastOp.get([], [result.type]))
-            self.memory[stand_in] = Memory(op.extents, arrays)
-            rewriter.replace(op, [], [stand_in])
+            rewriter.replace(op, [], [self.stand_in(build, result.type, Memory(op.extents, arrays))])
         else:
             rewriter.replace(op, [], [entries.read_entry(build, arrays[0], [], type.dtype)])
 

@@ -17,6 +17,7 @@ from teal_xdsl.dialects.types import array_type, memory_type, register_type, ten
 from teal_xdsl.ir import entries
 from teal_xdsl.ir.analysis import erase_unused, error_at
 from teal_xdsl.ir.builder import INDEX, Builder
+from teal_xdsl.ir.ownership import BODY
 from teal_xdsl.ir.to_terms import signature_of
 from teal_xdsl.passes.memory import blocked_layout
 
@@ -33,10 +34,10 @@ class Memory:
 
 
 def needs_convention(function: func.FuncOp) -> bool:
-    if function.is_declaration or C_INTERFACE in function.attributes:
+    if function.is_declaration or C_INTERFACE in function.attributes or "passthrough" in function.attributes:
         return False
     types = (*function.function_type.inputs, *function.function_type.outputs)
-    is_marked = NEST in function.attributes or SIGNATURE_ATTRIBUTE in function.attributes
+    is_marked = any(mark in function.attributes for mark in (NEST, BODY, SIGNATURE_ATTRIBUTE))
     return is_marked or any(isinstance(type, TensorType) for type in types)
 
 

@@ -29,7 +29,7 @@ def _types_of_arrays(tensor: Attribute) -> Sequence[Attribute]:
     )
 
 
-def _type_in_a_register(type: Attribute) -> Attribute:
+def type_in_a_register(type: Attribute) -> Attribute:
     return type if type == INDEX or isa(type, MemRefType) else register_type(dtype_of(type))
 
 
@@ -46,7 +46,7 @@ def passed_values(
         if isa(value.type, TensorType):
             passed += [*memory[value].shape, *passed_arrays(build, value.type, memory[value].arrays)]
         else:
-            passed.append(entries.convert(build, value, _type_in_a_register(value.type)))
+            passed.append(entries.convert(build, value, type_in_a_register(value.type)))
     return passed
 
 
@@ -56,15 +56,18 @@ class NestConvention(CallingConvention):
         if not tensor_type_of(result.type).is_sparse:
             self.results.append(Memory([], self.add_arrays(result)))
         for argument in self.old_arguments:
-            if isa(argument.type, TensorType):
-                shape = [
-                    self.add_argument(INDEX, "extent") for _ in range(tensor_type_of(argument.type).order)
-                ]
-                self.memory[argument] = Memory(shape, self.add_arrays(argument))
-            else:
-                scalar = self.add_argument(_type_in_a_register(argument.type), argument.name_hint)
-                argument.replace_all_uses_with(entries.convert(self.build, scalar, argument.type))
+            self.borrow(argument)
         return self.memory
+
+    def borrow(self, argument: SSAValue) -> None:
+        if isa(argument.type, TensorType):
+            self.memory[argument] = Memory(self.add_extents(argument), self.add_arrays(argument))
+        else:
+            scalar = self.add_argument(type_in_a_register(argument.type), argument.name_hint)
+            argument.replace_all_uses_with(entries.convert(self.build, scalar, argument.type))
+
+    def add_extents(self, tensor: SSAValue) -> list[SSAValue]:
+        return [self.add_argument(INDEX, "extent") for _ in range(tensor_type_of(tensor.type).order)]
 
     def add_arrays(self, tensor: SSAValue) -> list[SSAValue]:
         return [self.add_argument(type, tensor.name_hint) for type in _types_of_arrays(tensor.type)]
@@ -86,5 +89,5 @@ class NestConvention(CallingConvention):
 
     def leave(self) -> None:
         self.drop_old_arguments()
-        del self.function.attributes[NEST]
+        self.function.attributes.pop(NEST, None)
         set_inlined(self.function, False)

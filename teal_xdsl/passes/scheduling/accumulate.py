@@ -12,7 +12,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from teal_xdsl.dialects import loop, teal
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.builder import Builder
-from teal_xdsl.ir.nests import loops_around
+from teal_xdsl.ir.nests import loops_around, neutral
 
 
 def keep_in_register(build: Builder, nest: loop.BufferOp) -> None:
@@ -22,9 +22,9 @@ def keep_in_register(build: Builder, nest: loop.BufferOp) -> None:
     if not trailing or len(trailing) == len(chain) or any(each.has(Mark.TENSORIZE) for each in chain):
         return
     first = trailing[-1]
-    is_complete = not any(each.has(Mark.REDUCTION) for each in chain[: -len(trailing)])
+    is_complete = not nest.start and not any(each.has(Mark.REDUCTION) for each in chain[: -len(trailing)])
     with build.at(InsertPoint.after(first)):
-        partial = build.insert(loop.BufferOp("partial", [], nest.initial, update.value.type))
+        partial = build.insert(loop.BufferOp("partial", [], neutral(build, nest), update.value.type))
         mask = update.mask and build.value(teal.PresentOp(partial.result))
         kind = "assign" if is_complete else update.kind.data
         build.insert(loop.UpdateOp(kind, nest.target, update.subscripts, partial.result, mask))

@@ -22,6 +22,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from teal_xdsl.dialects import arith, loop, teal
 from teal_xdsl.ir.analysis import find
+from teal_xdsl.ir.functions import copy_constants_into
 from teal_xdsl.ir.walking import walk
 from teal_xdsl.passes.memory.convention import NEST, needs_convention
 
@@ -94,14 +95,12 @@ def _may_vary(user: Operation, place: int) -> bool:
     return user.operator.data in _INDIFFERENT_TO_CONSTANTS
 
 
-def _nests_in(holder: Operation) -> Iterator[Nest]:
-    """Those in the function itself, and in the control flow around its statements."""
-    for op in [op for region in holder.regions for block in region.blocks for op in block.ops]:
-        if not isinstance(op, loop.BufferOp):
-            yield from _nests_in(op) if op.dialect_name() == "scf" else ()
-        elif find(op, loop.ForOp) and not any(
-            isinstance(use.operation, teal.PresentOp) for use in op.result.uses
-        ):
+def _nests_in(function: func.FuncOp) -> Iterator[Nest]:
+    """One that starts as another tensor stays, since only its caller can give it that tensor's memory."""
+    for op in function.body.ops:
+        if not isinstance(op, loop.BufferOp) or op.start or not find(op, loop.ForOp):
+            continue
+        if not any(isinstance(use.operation, teal.PresentOp) for use in op.result.uses):
             yield Nest.of(op)
 
 
@@ -133,7 +132,7 @@ def _outline(nests: Sequence[Nest], name: str) -> func.FuncOp:
         for number in numbers:
             op, place = first.slots[number]
             op.operands[place] = argument
-    _copy_constants_into(function)
+    copy_constants_into(function)
     function.location = first.op.location
     return function
 
@@ -151,23 +150,6 @@ def _call_instead(buffer: loop.BufferOp, name: str, values: Sequence[SSAValue]) 
     Rewriter.insert_op(call, InsertPoint.before(buffer))
     buffer.result.replace_all_uses_with(call.results[0])
     buffer.detach()
-
-
-def _copy_constants_into(function: func.FuncOp) -> None:
-    """Those that it still takes from its caller. Builders expect the ones of `arith` to come first."""
-    ops, copies = walk(function), dict[SSAValue, SSAValue]()
-    inside, block = set(ops), function.body.block
-    assert block.first_op is not None
-    before_nest = InsertPoint.before(block.first_op)
-    for op in ops:
-        for place, value in enumerate(op.operands):
-            if isinstance(constant := value.owner, Operation) and constant not in inside:
-                if value not in copies:
-                    point = (
-                        before_nest if isinstance(constant, teal.ConstantOp) else InsertPoint.at_start(block)
-                    )
-                    Rewriter.insert_op(constant.clone(copies), point)
-                op.operands[place] = copies[value]
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from teal_xdsl.dialects.types import tensor_type_of
 from teal_xdsl.ir.analysis import dependents, enclosing, find, is_top_level, top_level
 from teal_xdsl.ir.builder import Builder, constant_value
 from teal_xdsl.ir.functions import declare
-from teal_xdsl.ir.nests import loops_around
+from teal_xdsl.ir.nests import is_picked, loops_around
 from teal_xdsl.ir.rewriting import apply_patterns
 from teal_xdsl.passes.scheduling.private_copies import give_each_chunk_a_copy
 
@@ -74,7 +74,7 @@ def _count_workers(build: Builder, op: loop.ForOp, copied: list[SSAValue]) -> SS
     dense = [
         each.stop
         for each in (op, *deepest)
-        if _is_whole(each) and not dependents(each, each.counter) & stored
+        if _is_whole(each) and not is_picked(each) and not dependents(each, each.counter) & stored
     ]
     labels = [each.label for each in (op, *deepest)]
     tiles = [

@@ -7,7 +7,6 @@ becomes   copies = buffer { parallel chunk { copies[chunk, :] = 0; update add co
 
 from dataclasses import replace
 
-from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint
 
@@ -16,7 +15,7 @@ from teal_xdsl.dialects import loop, teal
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import ir_type, tensor_type_of
 from teal_xdsl.ir.builder import Builder
-from teal_xdsl.ir.nests import over_entries
+from teal_xdsl.ir.nests import neutral, over_entries
 
 _MERGE_LANES = 8
 
@@ -27,40 +26,44 @@ def give_each_chunk_a_copy(
     """Gives the outermost loop of the merge, unless the target is a scalar."""
     type, kind = tensor_type_of(buffer.result.type), buffer.updates[0].kind.data
     format = Format.of("d" * (type.order + 1), (0, *(each + 1 for each in type.format.dimensions)))
+    nothing = neutral(build, buffer)
     copies = loop.BufferOp(
-        "copies", [parallel.chunks, *buffer.extents], buffer.initial, ir_type(replace(type, format=format))
+        "copies", [parallel.chunks, *buffer.extents], nothing, ir_type(replace(type, format=format))
     )
-    copies.attributes[Mark.OVERWRITTEN] = buffer.attributes[Mark.OVERWRITTEN] = UnitAttr()
+    for each in [copies] if buffer.start else [copies, buffer]:
+        Mark.OVERWRITTEN.put(each)
     with build.at(InsertPoint.before(parallel)), build.inside(copies):
         parallel.detach()
         build.insert(parallel)
     with build.at(InsertPoint.before(chunk_loop)):
         if type.order:
-            _update_copies(build, buffer, copies.target, parallel.chunk)
+            _update_copies(build, buffer, copies, parallel.chunk)
         else:
             _accumulate_then_store(build, buffer, copies.target, parallel.chunk, chunk_loop)
     with build.at(InsertPoint.after(copies)), over_entries(build, buffer) as (loops, subscripts):
-        merged = loop.BufferOp("merged", [], buffer.initial, buffer.initial.type)
+        merged = loop.BufferOp("merged", [], nothing, nothing.type)
         with (
             build.inside(merged),
             build.inside(loop.ForOp("copy", build.constant(0), parallel.chunks)) as (copy,),
         ):
             entry = build.value(teal.AccessOp(copies.result, [copy, *subscripts]))
             build.insert(loop.UpdateOp(kind, merged.target, [], entry))
-        build.insert(loop.UpdateOp("assign", buffer.target, subscripts, merged.result))
+        build.insert(
+            loop.UpdateOp(kind if buffer.start else "assign", buffer.target, subscripts, merged.result)
+        )
     if loops and type.dtype.has_vectors:
         loops[-1].mark(Mark.VECTORIZE, _MERGE_LANES)
     return loops[0] if loops else None
 
 
-def _update_copies(build: Builder, buffer: loop.BufferOp, copies: SSAValue, chunk: SSAValue) -> None:
+def _update_copies(build: Builder, buffer: loop.BufferOp, copies: loop.BufferOp, chunk: SSAValue) -> None:
     with over_entries(build, buffer) as (_, subscripts):
-        build.insert(loop.UpdateOp("assign", copies, [chunk, *subscripts], buffer.initial))
+        build.insert(loop.UpdateOp("assign", copies.target, [chunk, *subscripts], copies.initial))
     for update in buffer.updates:
         with build.at(InsertPoint.before(update)):
             build.insert(
                 loop.UpdateOp(
-                    update.kind.data, copies, [chunk, *update.subscripts], update.value, update.mask
+                    update.kind.data, copies.target, [chunk, *update.subscripts], update.value, update.mask
                 )
             )
         build.erase(update)

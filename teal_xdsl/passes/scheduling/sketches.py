@@ -6,6 +6,7 @@ from xdsl.ir import Operation, SSAValue
 
 from teal_xdsl.core.sketch import Chain, Loop, Read, Sketch
 from teal_xdsl.dialects import loop, teal
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import dtype_of, tensor_type_of
 from teal_xdsl.ir.analysis import ancestors, dependents, find
 from teal_xdsl.ir.builder import INDEX
@@ -30,6 +31,7 @@ def sketch_of(nest: loop.BufferOp, earlier: Mapping[SSAValue, Sketch]) -> Sketch
         tuple(map(_read, accesses)),
         max(dtype.bits for dtype in dtypes.values()),
         temporaries,
+        is_update=bool(nest.start or any(each.has(Mark.SEQUENTIAL) for each in find(nest, loop.ForOp))),
     )
 
 
@@ -43,7 +45,8 @@ def _chain(buffer: loop.BufferOp, scalars: set[SSAValue]) -> Chain:
     for each in loops_around(update, buffer):
         dimension = update.subscripts.index(each.counter) if each.counter in update.subscripts else None
         has_vectors = not scalars or scalars.isdisjoint({buffer.result, *dependents(each, each.counter)})
-        loops.append(Loop(each.label.data, each.label.data, dimension, has_vectors, each.step))
+        order = each.has(Mark.SEQUENTIAL), each.has(Mark.WITHIN_STEP)
+        loops.append(Loop(each.label.data, each.label.data, dimension, has_vectors, each.step, *order))
     operator = None if update.kind.data == "assign" else update.kind.data
     return Chain(
         tuple(loops), operator, dtype_of(buffer.result.type), frozenset(_loops_above(buffer).values())

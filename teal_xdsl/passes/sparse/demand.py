@@ -36,6 +36,13 @@ class Window:
 
 
 @dataclass(frozen=True)
+class Pick:
+    """One coordinate, given as an i64."""
+
+    coordinate: SSAValue
+
+
+@dataclass(frozen=True)
 class Both:
     parts: tuple["Demand", ...]
 
@@ -45,7 +52,7 @@ class Either:
     parts: tuple["Demand", ...]
 
 
-Demand = Fiber | Guard | Window | Both | Either
+Demand = Fiber | Guard | Window | Pick | Both | Either
 EVERYWHERE = Both(())
 
 
@@ -101,6 +108,10 @@ class DemandAnalysis:
             return self.of_updates(op.of.owner.updates) if is_defined_in(op.of, self.header) else EVERYWHERE
         if isinstance(op, teal.ApplyOp) and op.operator.data in ("lt", "le", "gt", "ge", "eq"):
             return self.of_comparison(op)
+        if isinstance(op, teal.ApplyOp) and op.operator.data == "picks":
+            index, coordinate = op.arguments
+            is_own = _index_form(index) == LinearForm({self.header.counter: 1})
+            return Pick(coordinate) if is_own and self.is_known(coordinate) else EVERYWHERE
         return EVERYWHERE
 
     def is_exact(self, mask: SSAValue) -> bool:

@@ -33,6 +33,8 @@ from teal_xdsl.passes.sparse.demand import Demand, DemandAnalysis
 from teal_xdsl.passes.sparse.lopsided import GallopWhenLopsided
 from teal_xdsl.passes.sparse.storage import level_below, trace
 
+_BOUNDS = demand.Guard, demand.Window, demand.Pick
+
 
 @dataclass
 class WalkFibers(RewritePattern):
@@ -84,15 +86,18 @@ def _replace_by_walk(
     Gives, for the result of each search, the position that replaces it.
     """
     build = Builder(rewriter)
-    with build.when(
-        build.all(*(_condition(build, part) for part in parts if isinstance(part, demand.Guard)))
-    ):
-        start, stop = op.start, op.stop
+    conditions = [_condition(build, part) for part in parts if isinstance(part, demand.Guard)]
+    start, stop = op.start, op.stop
+    for pick in (part for part in parts if isinstance(part, demand.Pick)):
+        at, length = build.index_cast(pick.coordinate), build.sub(stop, start)
+        conditions.append(build.compare("ult", build.sub(at, start), length))
+        start, stop = at, build.add(at, 1)
+    with build.when(build.all(*conditions)):
         for window in (part for part in parts if isinstance(part, demand.Window)):
             start = build.max(start, window.start.emit(build)) if window.start else start
             stop = build.min(stop, window.stop.emit(build)) if window.stop else stop
         fibers: dict[SSAValue, SSAValue] = {each.result: _fiber(build, each, op) for each in searches}
-        rest = [part for part in parts if not isinstance(part, demand.Guard | demand.Window)]
+        rest = [part for part in parts if not isinstance(part, _BOUNDS)]
         space = _space(build, demand.both(rest), fibers, (start, stop)) if rest else None
         marks = {key: value for key, value in op.attributes.items() if key != Mark.TO_END or stop is op.stop}
         body = op.detach_region(op.body)
@@ -138,7 +143,7 @@ def _can_sieve(op: loop.ForOp, searches: list[sparse_tensor.LocateOp], wanted: D
     loops = [each for each in (op, *ancestors(op)) if isinstance(each, loop.ForOp)]
     if op.has(Mark.UNROLL) or any(each.has(Mark.VECTORIZE) for each in loops):
         return False
-    fibers = {part for part in demand.conjuncts(wanted) if not isinstance(part, demand.Guard | demand.Window)}
+    fibers = {part for part in demand.conjuncts(wanted) if not isinstance(part, _BOUNDS)}
     return fibers == {demand.Fiber(each.result) for each in searches} and all(
         each.coordinate is op.counter and _is_plain_level(each.above) for each in searches
     )
@@ -200,6 +205,9 @@ def _space(
             return fibers[position]
         case demand.Guard():
             stop = build.select(_condition(build, wanted), stop, start)
+        case demand.Pick(coordinate):
+            start = build.min(build.max(build.index_cast(coordinate), start), stop)
+            stop = build.min(build.add(start, 1), stop)
         case demand.Window():
             start = wanted.start.emit(build) if wanted.start else start
             stop = wanted.stop.emit(build) if wanted.stop else stop

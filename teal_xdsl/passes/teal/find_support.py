@@ -14,7 +14,7 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from teal_xdsl.core.support import SupportAnalysis
-from teal_xdsl.core.terms import Statement
+from teal_xdsl.core.terms import Statement, with_statements
 from teal_xdsl.dialects import teal
 from teal_xdsl.ir.analysis import find
 from teal_xdsl.ir.from_terms import write_program
@@ -30,11 +30,14 @@ class AddMasks(RewritePattern):
             return
         program, signature = read_program(op)
         analysis = SupportAnalysis(any(operand.type.is_sparse for operand in program.operands))
-        statements: list[Statement] = []
-        for statement in program.statements:
-            statements.append(replace(statement, body=analysis.masked_body(statement)))
+
+        def with_masks(statement: Statement) -> list[Statement]:
+            masked = replace(statement, body=analysis.masked_body(statement))
             analysis.record(statement)
-        write_program(op, replace(program, statements=tuple(statements)), signature.given_axes)
+            return [masked]
+
+        lines = with_statements(program.lines, with_masks)
+        write_program(op, replace(program, lines=lines), signature.given_axes)
         rewriter.notify_op_modified(op)
 
 

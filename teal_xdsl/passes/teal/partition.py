@@ -56,7 +56,7 @@ class PartitionProgram(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in find(op, func.FuncOp):
-            if _has_layouts(function) and find(function, teal.ComputeOp):
+            if _has_layouts(function) and find(function, teal.StatementOp):
                 _Emitter(op, function, *self._partition(function)).emit()
 
     def explain(self, function: func.FuncOp) -> str:
@@ -64,6 +64,11 @@ class PartitionProgram(ModulePass):
 
     def _partition(self, function: func.FuncOp) -> tuple[Program, Partition]:
         program, signature = read_program(function)
+        if construct := program.beyond_formulas:
+            message = (
+                f"a program with {construct} cannot be split among workers, since any part may need any entry"
+            )
+            raise error_at(function, f"{message}; gather the sharded operands first, or use map_blocks")
         orders = [operand.type.order for operand in program.operands] + [1] * len(signature.given_axes)
         layouts = [_layout_of(function, number, order) for number, order in enumerate(orders)]
         named = {operand.name: layout for operand, layout in zip(program.operands, layouts, strict=False)}

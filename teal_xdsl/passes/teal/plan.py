@@ -15,7 +15,7 @@ from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects import func
-from xdsl.dialects.builtin import IntegerAttr, ModuleOp, StringAttr
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, StringAttr, UnitAttr
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 from xdsl.utils.hints import isa
@@ -35,6 +35,7 @@ from teal_xdsl.ir.from_terms import (
     STATISTICS_ATTRIBUTE,
     write_program,
 )
+from teal_xdsl.ir.hosting import BRIEF
 from teal_xdsl.ir.rewriting import apply_patterns
 from teal_xdsl.ir.to_terms import read_program
 from teal_xdsl.passes.scheduling.steps import STEPS
@@ -47,6 +48,8 @@ from teal_xdsl.planner.plan import Plan, make_plan
 
 MOST_WORK = 1e16
 """Months on any machine. A call that is estimated to need more is refused rather than left to hang."""
+BRIEF_WORK = 1e8
+"""About a tenth of a second. Nests that take less need not look out for an interrupt."""
 MOST_ENTRIES = 2e11
 """Counting so many would take long, only to find that no memory holds them."""
 
@@ -84,7 +87,7 @@ class FollowPlan(RewritePattern):
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: func.FuncOp, rewriter: PatternRewriter) -> None:
-        statements = find(op, teal.ComputeOp)
+        statements = find(op, teal.StatementOp)
         if not statements or any(Mark.STEPS.on(each) for each in statements):
             return
         plan, signature = self.options.plan(op)
@@ -96,6 +99,8 @@ class FollowPlan(RewritePattern):
                     f"computing {name} would never finish, or not fit in memory: "
                     f"it takes about {nest.loops.work:.0e} steps",
                 )
+        if STATISTICS_ATTRIBUTE in op.attributes and sum(nest.loops.work for nest in plan.nests) < BRIEF_WORK:
+            op.attributes[BRIEF] = UnitAttr()
         write_program(op, plan.program, signature.given_axes)
         for used in (SCHEDULE_ATTRIBUTE, STATISTICS_ATTRIBUTE, INDEX_WIDTH_ATTRIBUTE):
             op.attributes.pop(used, None)
@@ -126,7 +131,7 @@ def _statistics_of(function: func.FuncOp, program: Program) -> dict[str, Statist
         entry, type = known.get(operand.name), operand.type
         levels = len(type.format.levels) if type.is_sparse else 0
         if entry and (
-            len(entry.shape) != type.order
+            len(entry.shape) not in (type.order, type.order or type.dtype.is_integer)
             or len(entry.positions) < levels
             or len(entry.skew) not in (0, type.order)
         ):

@@ -79,7 +79,9 @@ def make_partition(
     sizes.shardings |= {each: layouts[each.name].sharding for each in program.operands}
 
     planner = StatementPlanner(estimates, index_bits)
-    statements = with_formats(without_dead(program.statements, program.results), program, planner, False)
+    statements = with_formats(
+        without_dead(program.statements, program.results), program.results, planner, False
+    )
     statements = inline_where_cheaper(statements, planner, program.results, ())
     names = {each.name for each in (*program.operands, *(each.target for each in program.statements))}
     chooser = _Chooser(planner, sizes, names)

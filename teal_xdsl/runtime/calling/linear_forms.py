@@ -44,7 +44,7 @@ class LinearForm:
     @staticmethod
     def of(program: Program, vector: str) -> "LinearForm | None":
         """None unless it is one statement, made of sums and products of accesses with plain subscripts."""
-        if len(program.statements) != 1:
+        if len(program.statements) != 1 or program.beyond_formulas:
             return None
         (statement,) = program.statements
         try:

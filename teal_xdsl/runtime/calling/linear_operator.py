@@ -82,7 +82,7 @@ def _value(origin: str | Literal, fixed: Mapping[str, object]) -> object:
 
 def _free_operand(program: Dispatcher, operands: Mapping[str, object], role: str) -> str:
     interface = program.interface
-    free = [name for name in interface.operands if name not in operands]
+    free = [name for name in interface.operands if name not in operands and name not in interface.defaults]
     if len(free) != 1:
         raise TealError(f"{role}: give every operand but one; missing are {', '.join(free) or 'none'}")
     if len(interface.results) != 1:
@@ -101,7 +101,7 @@ def _fix(
 ) -> tuple[dict[str, object], dict[str, Storage]]:
     """Converts operands once, and makes sparse ones `Tensor`s, so that no product has to check them."""
     names = program.interface.operands
-    fixed = {name: operands[name] for name in names if name != free}
+    fixed = {name: operands[name] for name in names if name != free and name in operands}
     empty = np.zeros((0,) * program.interface.orders[free], bool)
     bound = dict(zip(names, bind_operands(program, {**fixed, free: empty}), strict=True))
     for name, value in fixed.items():

@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.extents import MAX_EXTENT, Axis, axes_in, evaluate
 from teal_xdsl.core.formats import Format
 from teal_xdsl.core.interface import Declaration
 from teal_xdsl.core.signature import Signature
@@ -22,20 +23,54 @@ from teal_xdsl.runtime.tensors.storage import Storage, dense_storage, dense_type
 _WEAK_DTYPES: dict[type, DType] = {bool: DType.BOOL, int: DType.I64, float: DType.F64, complex: DType.C128}
 
 
-def bind_operands(program: Dispatcher, given: Mapping[str, Any]) -> list[Storage]:
+def bind_operands(program: Dispatcher, given: Mapping[str, Any], outputs: Outputs = ()) -> list[Storage]:
     """In the order that the compiled function takes them."""
     interface = program.interface
-    if len(given) != len(interface.operands):
+    if given.keys() != set(interface.operands):
         given = with_expected_names(program, given)
-    operands: list[Storage] = []
-    for name in interface.operands:
-        if name not in given:
-            given = with_expected_names(program, given)
-        try:
-            operands.append(as_operand(given[name], interface.orders[name], interface.declarations.get(name)))
-        except TealError as error:
-            raise program.error_at(name, f"operand {name}: {error}") from None
-    return operands
+    operands = {name: _operand(program, name, given[name]) for name in interface.operands if name in given}
+    if len(operands) < len(interface.operands):
+        axes = {
+            Axis(name, n): extent for name, each in operands.items() for n, extent in enumerate(each.shape)
+        }
+        for name, output in zip(interface.results, outputs, strict=False):
+            axes |= {
+                Axis(name, n, True): extent for n, extent in enumerate(() if output is None else output.shape)
+            }
+        for name in (name for name in interface.operands if name not in operands):
+            if not axes.keys() >= set(axes_in([interface.defaults[name]])):
+                raise _missing(program, name, [])
+            operands[name] = _operand(program, name, evaluate(interface.defaults[name], axes))
+    return [operands[name] for name in interface.operands]
+
+
+def _operand(program: Dispatcher, name: str, value: Any) -> Storage:
+    interface = program.interface
+    try:
+        operand = as_operand(value, interface.orders[name], interface.declarations.get(name))
+        return _as_extent(operand) if name in interface.extent_operands else operand
+    except TealError as error:
+        raise program.error_at(name, f"operand {name}: {error}") from None
+
+
+def _as_extent(operand: Storage) -> Storage:
+    """Its value counts as its shape, since the shapes of the results and the choice of code depend on it."""
+    value = operand.values.item()
+    if not operand.type.dtype.is_integer or not 0 <= value <= MAX_EXTENT:
+        raise TealError(f"it is an extent, so it must be an integer from 0 to below 2^62, but it is {value}")
+    array = np.array(value, np.int64)
+    return Storage(dense_type(array.dtype, ()), (value,), (array,), is_weak=True)
+
+
+def _missing(program: Dispatcher, name: str, unknown: Sequence[str]) -> TealError:
+    hint = program.interface.hints.get(name)
+    if name in program.interface.extent_operands:
+        hint = f"no operand tells the extent {name}, so pass it, as in {name}=10, or pass out="
+    if unknown and (not hint or closest(name, unknown)):
+        hint = f"is {closest(name, unknown) or unknown[0]} meant to be {name}?"
+    return program.error_at(
+        name, f"no value was given for the operand {name}" + (f"; {hint}" if hint else "")
+    )
 
 
 def with_expected_names(program: Dispatcher, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -46,9 +81,8 @@ def with_expected_names(program: Dispatcher, given: Mapping[str, Any]) -> dict[s
     matched = {name if name in expected else as_written.get(name, name): given[name] for name in given}
     unknown = [name for name in matched if name not in expected]
     for name in expected:
-        if name not in matched:
-            hint = f"; is {closest(name, unknown) or unknown[0]} meant to be {name}?" if unknown else ""
-            raise program.error_at(name, f"no value was given for the operand {name}{hint}")
+        if name not in matched and name not in program.interface.defaults:
+            raise _missing(program, name, unknown)
     if unknown and unknown[0] in program.interface.orders:
         message = f"{unknown[0]} is computed, so it is no operand; to store a result in an array, pass out="
         raise program.error_at(unknown[0], message)

@@ -109,7 +109,7 @@ def remember_call(
         if value.format in ("csr", "csc"):
             _compressed_axes[value.__class__] = -1 if value.format == "csr" else 0
     key, arguments, _ = _recognize(program, out, operands)
-    if key is None or key in program.shortcuts:
+    if key is None or key in program.shortcuts or program.interface.extent_operands:
         return
     call = program.call_for(bound, outputs)
     tensors = [storage_of(value) for value in operands.values() if isinstance(value, Tensor)]

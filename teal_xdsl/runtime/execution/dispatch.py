@@ -15,14 +15,14 @@ from typing import TYPE_CHECKING
 
 from teal_xdsl.backend.disk_cache import cached
 from teal_xdsl.core.extents import MAX_EXTENT, Axis, Requirement, evaluate
-from teal_xdsl.core.signature import Signature
+from teal_xdsl.core.signature import Signature, subscript_of
 from teal_xdsl.core.statistics import Statistics
 from teal_xdsl.driver.compiler import Compilation, check, compiling
 from teal_xdsl.driver.extensions import Extensions
 from teal_xdsl.driver.programs import CheckedProgram, Program
 from teal_xdsl.driver.request import Request
 from teal_xdsl.errors import TealError
-from teal_xdsl.runtime.execution.routine import IndicesTooNarrowError, Result, Routine
+from teal_xdsl.runtime.execution.routine import IndicesTooNarrowError, Result, Routine, SubscriptError
 from teal_xdsl.runtime.tensors.memory import Array
 from teal_xdsl.runtime.tensors.statistics import typical_statistics
 from teal_xdsl.runtime.tensors.storage import Storage, index_bits
@@ -102,6 +102,14 @@ class Variant:
                 )
                 raise self._program.error_at(name, message)
 
+    def located(self, error: SubscriptError) -> TealError:
+        for statement in self.compilation.specialization.program.statements:
+            if (check := statement.check) and check.number == error.number:
+                place = f"{check.tensor}, whose dimension {check.dimension} has extent {error.extent}"
+                message = f"subscript {subscript_of(error.code)} is outside {place}"
+                return self._program.checked.error_at(statement.location or check.tensor, message)
+        return error
+
     def statistics(self, operands: Sequence[Storage]) -> tuple[Statistics, ...]:
         return tuple(typical_statistics(operand, with_skew=self.needs_skew) for operand in operands)
 
@@ -145,7 +153,10 @@ class Call:
             written = [self._place(n, operands, outputs) for n in range(len(outputs))]
         else:
             written = [result.allocate() for result in self.results]
-        routine(written, operands)
+        try:
+            routine(written, operands)
+        except SubscriptError as error:
+            raise self.variant.located(error) from None
         return list(map(Result.collect, self.results, written))
 
     def _place(self, number: int, operands: Sequence[Storage], outputs: Outputs) -> Array:

@@ -6,7 +6,9 @@ from functools import cache
 
 from teal_xdsl.backend.disk_cache import cached
 from teal_xdsl.backend.loader import LoadedObject, load_object
+from teal_xdsl.backend.reports import STOP_FLAG
 from teal_xdsl.driver.compiler import compiling
+from teal_xdsl.runtime.execution.interrupts import Interruptible
 
 _ENTRY = "teal_python_call"
 _METH_FASTCALL = 0x80
@@ -25,6 +27,8 @@ class NativeFunction:
 
         It returns the function's status. Other Python threads run meanwhile.
         """
+        if self._object.defines(STOP_FLAG):
+            self.call = Interruptible(self.call, self._object.address(STOP_FLAG))
 
 
 class _PyMethodDef(ctypes.Structure):

@@ -7,7 +7,8 @@ from itertools import takewhile
 
 import numpy as np
 
-from teal_xdsl.core.signature import Parameter, Status
+from teal_xdsl.backend import reports
+from teal_xdsl.core.signature import Parameter, Status, subscript_of
 from teal_xdsl.errors import TealError
 from teal_xdsl.runtime.execution.native import NativeFunction
 from teal_xdsl.runtime.tensors.memory import Array, adopt, allocator, require_dense, require_memory
@@ -16,6 +17,14 @@ from teal_xdsl.runtime.tensors.storage import Storage
 
 class IndicesTooNarrowError(Exception):
     """A sparse result or temporary needs 64-bit indices."""
+
+
+class SubscriptError(TealError):
+    """Whoever has the program words it better, from the report."""
+
+    def __init__(self, number: int, code: int, extent: int) -> None:
+        super().__init__(f"subscript {subscript_of(code)} is outside a dimension of extent {extent}")
+        self.number, self.code, self.extent = number, code, extent
 
 
 class Result:
@@ -68,6 +77,8 @@ class Routine(NativeFunction):
             return
         if status == Status.OUT_OF_MEMORY:
             raise MemoryError("a sparse result or a temporary does not fit in memory")
+        if status == Status.SUBSCRIPT_OUT_OF_RANGE:
+            raise SubscriptError(*reports.latest.report)
         if status == Status.INDICES_TOO_NARROW:
             raise IndicesTooNarrowError
         raise TealError(f"the compiled function refused its arguments: {Status(status).name}")

@@ -44,3 +44,14 @@ func.func @calls(%x: tensor<?xf64>, %n: index) {
   %y = loop.call @nest[%n](%x, %n) : (tensor<?xf64>)
   func.return
 }
+
+
+func.func @blocks(%array: memref<?xf64>, %go: i1, %n: index) {
+  // CHECK: %own = loop.copy %array
+  %own = loop.copy %array
+  // CHECK: %last = loop.while [@body] %go [](%own)(%n) : (memref<?xf64>)
+  %last = loop.while [@body] %go [](%own)(%n) : (memref<?xf64>)
+  // CHECK: %either = loop.if [@first, @second] %go [](%last)(%n) : (memref<?xf64>)
+  %either = loop.if [@first, @second] %go [](%last)(%n) : (memref<?xf64>)
+  func.return
+}

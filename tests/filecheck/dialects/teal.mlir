@@ -56,3 +56,30 @@ func.func @names(%a: f64) {
   }
   func.return
 }
+
+
+func.func @whole(%x: tensor<?xf64>, %go: i1, %worst: ui64) -> tensor<?xf64> {
+  %n = teal.extent %x[0]
+  // CHECK: teal.check 0 "x"[0] %worst, %n
+  teal.check 0 "x"[0] %worst, %n
+  // CHECK: %s = teal.update "s" ("i" %i < %n) from %x : tensor<?xf64> attributes {sweeps = "i down"} {
+  %s = teal.update "s" ("i" %i < %n) from %x : tensor<?xf64> attributes {sweeps = "i down"} {
+    // CHECK: %now = teal.so_far [%i] : tensor<?xf64>
+    %now = teal.so_far [%i] : tensor<?xf64>
+    %own = teal.access %now[%i] : f64
+    teal.yield %own
+  }
+  // CHECK: %last = teal.while ["last", "carried"] %go (%carried = %s) [%n] : (tensor<?xf64>) {
+  %last = teal.while ["last", "carried"] %go (%carried = %s) [%n] : (tensor<?xf64>) {
+    // CHECK: %either = teal.if ["either"] %go [%n] : (tensor<?xf64>) {
+    %either = teal.if ["either"] %go [%n] : (tensor<?xf64>) {
+      teal.next (%carried)
+    // CHECK: } else {
+    } else {
+      teal.next (%x)
+    }
+    // CHECK: teal.next (%go, %either)
+    teal.next (%go, %either)
+  }
+  func.return %last : tensor<?xf64>
+}

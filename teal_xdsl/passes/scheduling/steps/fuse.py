@@ -45,6 +45,8 @@ class Fuse(StepKind):
             return f"{name} is also needed outside loop {at.name}"
         if producer.type.is_sparse or producer.type.order < 2:
             return "only a dense temporary of order 2 or more can shrink to a slice"
+        if producer.is_update:
+            return f"{name} is updated in place, so it is needed whole"
         outer = producer.chains[0].loops[0]
         is_plain = outer.step == 1 and "vectorize" not in outer.marks and not producer.is_copied
         if outer.dimension is None or not is_plain or any("parallelize" in e.marks for e in producer.loops):

@@ -19,11 +19,11 @@ class Parallelize(StepKind):
                 return "the loop belongs to an inner reduction; give that a statement of its own"
             if others := [each for each in loops if each is not marked and self.name in each.marks]:
                 return f"loop {others[0].name} is parallel already"
-            if marked is not loops[0] and marked.dimension is None:
+            if marked is not loops[0] and marked.dimension is None and not marked.is_sequential:
                 return "a reduction runs in parallel only as the outermost loop; reorder it first"
             if marked is not loops[0] and nest.type.is_sparse:
                 return "a sparse result is built in parallel only over the outermost loop"
-        return None
+        return nest.needs_order(step.names[0])
 
     def apply(self, step: Step, nest: NestRewriter) -> None:
         nest.mark(step.names[0], Mark.PARALLEL)

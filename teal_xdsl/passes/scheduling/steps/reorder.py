@@ -1,4 +1,4 @@
-"""The step `reorder`. Any order is legal: entries are independent, and reductions commute.
+"""The step `reorder`. Entries are independent and reductions commute, so only a recurrence limits it.
 
 reorder(k, i):   for i { for j { for k } }   becomes   for k { for j { for i } }
 """
@@ -34,7 +34,7 @@ class Reorder(StepKind):
             for depth, inner in enumerate(loops):
                 if inner.tile_of in [each.name for each in loops[depth:]]:
                     return f"{inner.name} runs over a tile of {inner.tile_of}, so it must stay inside"
-        return None
+        return _obstacle_in_recurrence(nest.chains[0].loops, _reordered(step, nest.chains[0].loops))
 
     def after(self, step: Step, nest: Sketch, target: Target) -> Sketch:
         return nest.with_loops(lambda loops: _reordered(step, loops))
@@ -43,6 +43,16 @@ class Reorder(StepKind):
         for chain in [chain_of(each) for each in nest.loops_named(step.names[0])]:
             if places := _places(step, [each.label.data for each in chain]):
                 _nest_in_order(chain, [chain[place] for place in places])
+
+
+def _obstacle_in_recurrence(before: Sequence[Loop], after: Sequence[Loop]) -> str | None:
+    steps = [each for each in before if each.is_sequential]
+    if steps != [each for each in after if each.is_sequential]:
+        return f"the steps of the recurrence must keep the order {', '.join(each.name for each in steps)}"
+    for outer in after[: after.index(steps[-1])] if steps else ():
+        if outer.is_within_step:
+            return f"{outer.name} reads what earlier steps wrote, so it must stay inside {steps[-1].name}"
+    return None
 
 
 def _places(step: Step, names: list[str]) -> list[int] | None:

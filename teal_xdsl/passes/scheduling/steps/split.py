@@ -60,8 +60,8 @@ class Split(StepKind):
             for each in find(inner, loop.ForOp):
                 if each.attributes.get(Mark.TILE_OF) == whole.label:
                     Mark.TILE_OF.put(each, inner_name)
-            if Mark.REDUCTION.on(whole):
-                Mark.REDUCTION.put(inner)
+            for mark in filter(whole.has, (Mark.REDUCTION, Mark.SEQUENTIAL, Mark.WITHIN_STEP)):
+                mark.put(inner)
             inner.counter.name_hint = name_hint(inner_name)
             Rewriter.erase_op(whole)
 

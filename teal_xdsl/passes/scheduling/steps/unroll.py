@@ -24,7 +24,7 @@ class Unroll(StepKind):
             factors = {each.name: each.marks.get(self.name) or 1 for each in loops if each.index in indices}
             if prod(factors.values()) > _MOST_COPIES:
                 return f"a loop's body may be copied at most {_MOST_COPIES} times"
-        return None
+        return nest.needs_order(step.names[0])
 
     def apply(self, step: Step, nest: NestRewriter) -> None:
         nest.mark(step.names[0], Mark.UNROLL, step.number)

@@ -23,7 +23,7 @@ class Vectorize(StepKind):
                 return f"{nest.name} is sparse, so its entries are stored one at a time"
             if not marked.has_vectors:
                 return NO_COMPLEX_VECTORS
-        return None
+        return nest.needs_order(step.names[0])
 
     def after(self, step: Step, nest: Sketch, target: Target) -> Sketch:
         """A short tile is one vector, however many registers that takes."""

@@ -106,14 +106,14 @@ def _copy_back(build: Builder, wide: loop.BufferOp, narrow: loop.BufferOp) -> No
     with build.at(InsertPoint.at_end(narrow.body.block)), over_entries(build, narrow) as (loops, subscripts):
         entry = build.value(teal.AccessOp(wide.result, subscripts))
         mask = build.value(teal.PresentOp(entry)) if type.is_sparse else None
-        build.insert(
-            loop.UpdateOp("assign", narrow.target, subscripts, _cast(build, entry, type.dtype), mask)
-        )
+        kind = "add" if narrow.start else "assign"
+        build.insert(loop.UpdateOp(kind, narrow.target, subscripts, _cast(build, entry, type.dtype), mask))
     for each in loops:
         Mark.TO_END.put(each)
     if any(map(Mark.PARALLEL.on, find(wide, loop.ForOp))):
         Mark.PARALLEL.put(loops[0])
     if not type.is_sparse:
-        Mark.OVERWRITTEN.put(narrow)
+        if not narrow.start:
+            Mark.OVERWRITTEN.put(narrow)
         if type.dtype.has_vectors:
             Mark.VECTORIZE.put(loops[-1], _COPY_LANES)

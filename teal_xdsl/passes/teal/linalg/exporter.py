@@ -27,7 +27,7 @@ from teal_xdsl.core.terms import Index, Subscript, Term, Variable
 from teal_xdsl.dialects.syntax import name_hint
 from teal_xdsl.dialects.types import ir_type, register_type
 from teal_xdsl.errors import Location
-from teal_xdsl.ir.analysis import LinearForm, location_of
+from teal_xdsl.ir.analysis import LinearForm, error_at, location_of
 from teal_xdsl.ir.builder import INDEX, Builder
 from teal_xdsl.ir.registers import emit_constant, emit_operator
 from teal_xdsl.ir.to_terms import read_program
@@ -58,6 +58,8 @@ def _map_of(subscripts: Sequence[Subscript], loops: Sequence[Index]) -> AffineMa
 def export_function(function: func.FuncOp) -> func.FuncOp:
     """It takes the same arguments, and returns the same results."""
     (program, signature), location = read_program(function), location_of(function)
+    if construct := program.beyond_formulas:
+        raise error_at(function, f"a program with {construct} cannot be written as linalg")
     inputs = [*(_type_of(each, location) for each in program.operands), *[INDEX] * len(signature.given_axes)]
     exported = func.FuncOp(
         function.sym_name.data, (inputs, [_type_of(each, location) for each in program.results])
