@@ -1,5 +1,6 @@
 """Write reference.md from the docstrings of the ops and passes. Run it with `make docs`."""
 
+import ast
 import dataclasses
 import inspect
 import re
@@ -7,12 +8,21 @@ import textwrap
 from importlib import import_module
 from pathlib import Path
 
+from xdsl.irdl import IRDLOperation
+
+from teal_xdsl.core.levels import LevelKind, LocatedLevel, WalkedLevel
+from teal_xdsl.core.levels.views import LevelView, Node
+from teal_xdsl.core.operators import Operator
+from teal_xdsl.core.operators.numbers import Number, Register
+from teal_xdsl.core.steps import StepKind
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.driver.pipelines import passes_to
 from teal_xdsl.driver.registry import PASSES
 from teal_xdsl.driver.runner import own_docstring
 from teal_xdsl.frontends.tenlab import registration
 from teal_xdsl.ir.context import OWN_DIALECTS, own_dialect
+from teal_xdsl.ir.nests import NestRewriter
+from teal_xdsl.passes.scheduling.compound import CompoundStep
 
 PAGE = Path(__file__).with_name("reference.md")
 INTRODUCTION = """\
@@ -21,6 +31,11 @@ INTRODUCTION = """\
 `make docs` writes this page from the docstrings; edit those. [Stages](stages.md) shows the dialects at work.
 The ops and passes are TEAL's inner workings, and any release may change them.
 """
+INTERFACES = (
+    *(LevelKind, LocatedLevel, WalkedLevel, LevelView, Node),
+    *(Operator, Number, Register),
+    *(StepKind, CompoundStep, NestRewriter),
+)
 _CODE = re.compile(r"\s|%|[a-z_]+\.[a-z_.]+ |.*   becomes   ")
 
 
@@ -43,6 +58,54 @@ def describe_dialect(name):
     for each in sorted([*ops, *attributes], key=lambda each: each.name):
         yield f"### {each.name}"
         yield markdown(own_docstring(each) or "As upstream defines it.")
+        if issubclass(each, IRDLOperation):
+            yield describe_python(each)
+
+
+def signature_of(function):
+    """Names and defaults alone."""
+    parameters = [
+        each.replace(annotation=each.empty) for each in inspect.signature(function).parameters.values()
+    ]
+    return str(inspect.Signature(parameters[1:]))
+
+
+def describe_python(op):
+    definition = op.get_irdl_definition()
+    groups = {
+        "Operands": [name for name, _ in definition.operands],
+        "Properties and attributes": [
+            name for name in definition.accessor_names if "SegmentSizes" not in name
+        ],
+        "Results": [name for name, _ in definition.results],
+        "Regions": [name for name, _ in definition.regions],
+    }
+    maker = signature_of(op.__init__) if op.__init__ is not IRDLOperation.__init__ else ".build(...)"
+    fields = [f"{title}: `{'`, `'.join(names)}`." for title, names in groups.items() if names]
+    return " ".join([f"`{op.__name__}{maker}`.", *fields])
+
+
+def members_of(kind):
+    """Each public field and method that a class itself defines, with the string that follows or opens it."""
+    body = ast.parse(textwrap.dedent(inspect.getsource(kind))).body[0].body
+    for member, following in zip(body, [*body[1:], None], strict=True):
+        if isinstance(member, ast.AnnAssign):
+            default = f" = {ast.unparse(member.value)}" if isinstance(member.value, ast.Constant) else ""
+            yield member.target.id + default, following.value.value if isinstance(following, ast.Expr) else ""
+        elif isinstance(member, ast.FunctionDef) and inspect.isfunction(method := getattr(kind, member.name)):
+            if not member.name.startswith("_"):
+                yield member.name + signature_of(method), ast.get_docstring(member) or ""
+        elif isinstance(member, ast.FunctionDef) and kind is Node:
+            yield member.name, ast.get_docstring(member) or ""
+
+
+def describe_interfaces():
+    yield "## What plug-ins define"
+    for kind in INTERFACES:
+        yield f"### {kind.__name__}"
+        yield from filter(None, [markdown(own_docstring(kind))])
+        rows = [f"| `{name}` | {' '.join(text.split())} |" for name, text in members_of(kind)]
+        yield "\n".join(["| member | meaning |", "|---|---|", *rows])
 
 
 def describe_marks():
@@ -84,6 +147,7 @@ def reference():
     for title, names in sections.items():
         parts += [f"## {title}", *(part for name in dict.fromkeys(names) for part in describe_pass(name))]
     parts += describe_marks()
+    parts += describe_interfaces()
     parts += [part for name in OWN_DIALECTS for part in describe_dialect(name)]
     return "\n\n".join(parts) + "\n"
 

@@ -7,6 +7,7 @@ array([10, 23])
 
 from typing import TYPE_CHECKING
 
+from teal_xdsl.core.table import FINDERS
 from teal_xdsl.plumbing import environment as environment
 from teal_xdsl.runtime import remote
 from teal_xdsl.version import __version__ as __version__
@@ -71,4 +72,12 @@ def _cluster_calls() -> remote.ClusterCalls:
     return calls
 
 
+def _load_installed_plugins() -> None:
+    from teal_xdsl.driver.definitions import define
+    from teal_xdsl.driver.extensions import Extensions
+
+    define(Extensions())
+
+
 remote.register(_cluster_calls)
+FINDERS.append(_load_installed_plugins)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from teal_xdsl.core.table import FORGETTERS, ORIGINS
 from tests.support.filecheck_files import FileCheckFile
 
 FILECHECK_FOLDER = Path(__file__).parent / "filecheck"
@@ -46,6 +47,24 @@ def pytest_collect_file(file_path, parent):
     if file_path.suffix in (".mlir", ".teal") and file_path.is_relative_to(FILECHECK_FOLDER):
         return FileCheckFile.from_parent(parent, path=file_path)
     return None
+
+
+@pytest.fixture(autouse=True)
+def without_earlier_plugins():
+    """What a plug-in defines outlasts the test that loaded it."""
+    yield
+    if ORIGINS:
+        from teal_xdsl.core.levels import LEVELS
+        from teal_xdsl.core.operators import OPERATORS, REDUCTIONS
+        from teal_xdsl.passes.scheduling.steps import STEPS
+
+        for table in (LEVELS, OPERATORS, STEPS.kinds):
+            for name in table.keys() - table.built_in:
+                del table[name]
+        for name in [name for name, operator in REDUCTIONS.items() if operator.name not in OPERATORS]:
+            del REDUCTIONS[name]
+        for forget in (ORIGINS.clear, *FORGETTERS):
+            forget()
 
 
 @pytest.fixture

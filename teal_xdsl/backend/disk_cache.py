@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from teal_xdsl.backend.targets import host_target
 from teal_xdsl.plumbing.plain_data import from_json, to_json
@@ -38,13 +38,28 @@ def cached(key: object, make: Callable[[], T]) -> T:
     The key starts with a word for the kind of entry, as in `cached(("tenlab", source), compile_it)`.
     """
     with deep_recursion():
-        digest = hashlib.sha256(fingerprint() + to_json(key)).digest()
+        digest = _digest(key)
         with suppress(OSError, ValueError):
             return from_json(_read(digest))
         value = make()
         with suppress(OSError):
             _write(digest, to_json(value))
         return value
+
+
+def recall(key: object) -> Any:
+    """What `remember` was last given for this key, or None."""
+    with deep_recursion(), suppress(OSError, ValueError):
+        return from_json(_read(_digest(key)))
+
+
+def remember(key: object, value: object) -> None:
+    with deep_recursion(), suppress(OSError):
+        _write(_digest(key), to_json(value))
+
+
+def _digest(key: object) -> bytes:
+    return hashlib.sha256(fingerprint() + to_json(key)).digest()
 
 
 @cache

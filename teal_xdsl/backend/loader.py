@@ -64,10 +64,14 @@ def _pool() -> LoadedObject:
     return _pools[0]
 
 
+CALLBACKS: dict[str, Any] = {REPORT: receive_report}
+"""Functions from `ctypes.CFUNCTYPE` that compiled code may call, by name."""
+
+
 @cache
 def _resolve(symbol: str) -> int:
-    if symbol == REPORT:
-        return ctypes.cast(receive_report, ctypes.c_void_p).value or 0
+    if symbol in CALLBACKS:
+        return ctypes.cast(CALLBACKS[symbol], ctypes.c_void_p).value or 0
     if symbol in threads.POOL_SYMBOLS:
         return _pool().address(symbol)
     for library in _LIBRARIES:

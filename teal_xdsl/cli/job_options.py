@@ -20,7 +20,7 @@ def add_job_arguments(parser: argparse.ArgumentParser, *, writes: bool = True) -
         nargs="*",
         type=named("=", "NAME=VALUE, such as A=web.mtx"),
         metavar="NAME=VALUE",
-        help="an operand: a file, a number, ones or random",
+        help="an operand: a file, a number, ones, random or random:DENSITY",
     )
     add_program_options(parser)
     add_operand_options(parser)

@@ -1,5 +1,6 @@
-"""Operands from the command line's `NAME=VALUE`: files, numbers, `ones` and `random`."""
+"""Operands from the command line's `NAME=VALUE`: files, numbers, `ones`, `random` and `random:DENSITY`."""
 
+import math
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -16,7 +17,7 @@ from teal_xdsl.errors import TealError
 from teal_xdsl.io.files import as_path, read_with
 from teal_xdsl.io.hints import Hints
 from teal_xdsl.runtime.tensor import Tensor, from_coo, tensor
-from teal_xdsl.runtime.tensors.memory import require_dense
+from teal_xdsl.runtime.tensors.memory import require_dense, require_memory
 from teal_xdsl.runtime.tensors.numbers import as_number, is_lower_kind
 
 MADE_UP = ("ones", "random")
@@ -38,7 +39,7 @@ def make_operands(
     """`load` gives the operand of a name from a path, where another process is to read the files."""
     _check_names(program, values)
     orders, declarations = program.interface.orders, program.interface.declarations
-    files = {name: path for name, path in values.items() if path not in MADE_UP and _number(path) is None}
+    files = {name: path for name, path in values.items() if not _is_made_up(path)}
     read_once = cache(read_with)
     load = load or (
         lambda name, path: fitted(program, name, read_once(as_path(path), None, hints[name]), path)
@@ -65,7 +66,7 @@ def make_operands(
             raise program.error_at(name, message)
         shape = tuple(axes[axis] for axis in own_axes)
         try:
-            operands[name] = _made_up(name, value, shape, declarations.get(name, Declaration()).dtype)
+            operands[name] = _made_up(name, value, shape, declarations.get(name, Declaration()))
         except TealError as error:
             raise program.error_at(name, f"operand {name}: {error}") from None
     return operands
@@ -86,6 +87,10 @@ def _check_names(program: Program, values: Mapping[str, str]) -> None:
             raise program.error_at(
                 name, f"the operand {name} has no value; {interface.hints.get(name, f'add {ways}')}"
             )
+
+
+def _is_made_up(value: str) -> bool:
+    return value in MADE_UP or value.startswith("random:") or _number(value) is not None
 
 
 def _number(text: str) -> Scalar | None:
@@ -137,15 +142,42 @@ def _propagate(requirements: Iterable[Requirement], axes: dict[Axis, int]) -> No
                 axes[left] = max(evaluate(right, axes), 0)
 
 
-def _made_up(name: str, value: str, shape: tuple[int, ...], declared: DType | None) -> NDArray[Any] | Scalar:
+def _made_up(name: str, value: str, shape: tuple[int, ...], declaration: Declaration) -> object:
     number = _number(value)
     if number is not None and not shape:
         return number
-    dtype = declared or (DType.C128 if isinstance(number, complex) else DType.F64)
-    require_dense(shape, dtype.numpy, f"{name}={value}")
-    if value != "random":
-        return np.full(shape, as_number(1 if number is None else number, dtype, "value"), dtype.numpy)
+    dtype = declaration.dtype or (DType.C128 if isinstance(number, complex) else DType.F64)
     random = np.random.default_rng(zlib.crc32(name.encode()))  # the same on every run
+    if value.startswith("random:"):
+        coordinates = _random_places(random, shape, _density(value))
+        values = _random_values(random, coordinates.shape[1:], dtype, least=1)
+        return from_coo(coordinates, values, shape, fill=declaration.fill or 0)
+    require_dense(shape, dtype.numpy, f"{name}={value}")
+    if value == "random":
+        return _random_values(random, shape, dtype, least=0)
+    return np.full(shape, as_number(1 if number is None else number, dtype, "value"), dtype.numpy)
+
+
+def _random_values(
+    random: np.random.Generator, shape: tuple[int, ...], dtype: DType, least: int
+) -> NDArray[Any]:
     if dtype.is_exact:
-        return random.integers(2 if dtype is DType.BOOL else 10, size=shape, dtype=dtype.numpy)
+        return random.integers(least, 2 if dtype is DType.BOOL else 10, size=shape, dtype=dtype.numpy)
     return random.random(shape).astype(dtype.numpy, copy=False)
+
+
+def _density(value: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (density := float(value.removeprefix("random:"))) <= 1:
+            return density
+    raise TealError(f"expected a density from 0 to 1, as in random:0.01, but found {value}")
+
+
+def _random_places(random: np.random.Generator, shape: tuple[int, ...], density: float) -> NDArray[Any]:
+    """Different ones, with a row for each dimension."""
+    size = math.prod(shape)
+    if not shape or size >= 2**63:
+        raise TealError(f"a density needs a shape with from one dimension to 2^63 entries, but it is {shape}")
+    count = round(size * density)
+    require_memory(8 * count * (len(shape) + 2), f"{count} random entries")
+    return np.array(np.unravel_index(random.choice(size, count, replace=False, shuffle=False), shape))

@@ -1,6 +1,7 @@
 """The options that say how a program is compiled, for `tealc` and `teal` alike."""
 
 import argparse
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 
@@ -19,7 +20,7 @@ def add_program_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=named(":", "NAME:FORMAT, such as A:csr"),
         metavar="NAME:FORMAT",
-        help="how a tensor is stored: dense, csr, csc, dcsr, dcsc, csf, coo, bsr(r,c) or levels; may repeat",
+        help="for each tensor: dense, csr, csc, dcsr, dcsc, csf, coo, dia, ell, bsr(r,c) or levels",
     )
     add("-s", "--schedule", metavar="STEPS", help="'none' for plain loops; default: the planner chooses")
     add("--backend", choices=BACKENDS, default="auto", help="llvmlite, or upstream MLIR's tools")
@@ -29,7 +30,7 @@ def add_program_options(parser: argparse.ArgumentParser) -> None:
 def add_extension_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("plug-ins and extra passes; each may repeat").add_argument
     add("--load", action="append", default=[], metavar="FILE",
-        help="a Python file of dialects, passes and intrinsics, or a .mlir file of PDL rewrites")  # fmt: skip
+        help="a Python file of passes, formats and more, or a .mlir file of PDL rewrites")  # fmt: skip
     for side in ("before", "after"):
         add(f"--{side}", dest="placements", action="append", default=[], type=_placement(side),
             metavar="PASS:EXTRA", help=f"run the passes EXTRA just {side} the pipeline's PASS")  # fmt: skip
@@ -59,6 +60,13 @@ def named(separator: str, expected: str) -> Callable[[str], tuple[str, str]]:
         return name.strip(), value
 
     return split
+
+
+def positive(text: str) -> float:
+    """An argument type."""
+    if not 0 < (number := float(text)) < math.inf:
+        raise argparse.ArgumentTypeError(f"expected a positive number, found {text!r}")
+    return number
 
 
 def by_name(pairs: Iterable[tuple[str, str]], what: str) -> dict[str, str]:

@@ -11,7 +11,9 @@ COMMANDS = {
     "convert": "write a file's tensor as another kind of file",
     "info": "print a file's shape and statistics",
     "spy": "show a file's sparsity pattern",
-    "try": "compare a program with and without an extra pass",
+    "try": "compare a program with and without an extra pass, or under two schedules",
+    "tune": "time a program's schedules, and keep the fastest",
+    "check": "test a plug-in on random programs",
 }
 EXAMPLES = """
   teal run "y(i) = A(i,j) * x(j)" A=web.mtx x=ones -o y.npy
@@ -45,6 +47,10 @@ def _main_of(command: str) -> Callable[[Sequence[str]], int]:
             from teal_xdsl.cli.info import main
         case "spy":
             from teal_xdsl.cli.spy import main
+        case "tune":
+            from teal_xdsl.cli.tune import main
+        case "check":
+            from teal_xdsl.cli.check import main
         case _:
             from teal_xdsl.cli.try_ import main
     return main

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from teal_xdsl.core.levels import DENSE, LEVELS, LevelKind
+from teal_xdsl.core.table import find_more
 from teal_xdsl.errors import TealError, suggestion
 
 MAX_BLOCK = 2**20
@@ -125,6 +126,8 @@ def parse_format(text: str, order: int) -> Format:
     any_order = {"dense": "d" * order, "csf": "s" * order, "coo": ("s" + "q" * order)[:order]}
     if name in any_order:
         return Format.of(any_order[name])
+    if not _is_known(name):
+        find_more()
     if match := _BSR.fullmatch(name):
         result = _blocked(int(match[1]), int(match[2]))
     elif (match := _LEVEL_STRING.fullmatch(_named_spellings().get(name, name))) and are_level_letters(
@@ -136,6 +139,10 @@ def parse_format(text: str, order: int) -> Format:
     if result.order != order:
         raise TealError(f"format {name} is for tensors of order {result.order}, but the order is {order}")
     return result
+
+
+def _is_known(name: str) -> bool:
+    return name.startswith("bsr(") or name in _named_spellings() or are_level_letters(name.partition(":")[0])
 
 
 def _blocked(rows: int, columns: int) -> Format:

@@ -2,13 +2,14 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from enum import IntEnum, auto
 from typing import Any, ClassVar
 
 from teal_xdsl.core.schedule import Step
 from teal_xdsl.core.sketch import Sketch
+from teal_xdsl.core.table import Table
 from teal_xdsl.core.target import Target
 from teal_xdsl.errors import TealError, suggestion
 
@@ -25,13 +26,17 @@ class Phase(IntEnum):
 
 
 class StepKind(ABC):
-    name: ClassVar[str]
+    name: str
     usage: ClassVar[str]
+    """For messages, such as `unroll(LOOP, FACTOR)`."""
     form: ClassVar[str]
-    """A pattern for `Step.form`."""
+    """A regular expression for its arguments, with `n` for a name and `#` for the number."""
     largest: ClassVar[int] = 0
     """Of its number."""
     phase: ClassVar[Phase] = Phase.MARK
+    """`RESHAPE`, `MARK`, `PLACE` or `RETYPE`: steps apply in this order."""
+    tried: ClassVar[tuple[int | None, ...]] = ()
+    """For a step on one loop, the numbers that `tune` tries it with."""
 
     def check_syntax(self, step: Step) -> None:
         if not re.fullmatch(self.form, step.form):
@@ -72,7 +77,7 @@ class StepKind(ABC):
 
 class StepTable:
     def __init__(self, kinds: Iterable[StepKind]) -> None:
-        self.kinds: Mapping[str, StepKind] = {kind.name: kind for kind in kinds}
+        self.kinds = Table[StepKind]("step", kinds)
 
     def kind_of(self, step: Step) -> StepKind:
         """Raises an error for a step that is unknown or malformed."""

@@ -1,9 +1,16 @@
 """Definitions by name: TEAL's own, and those that plug-ins have added to this process."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Protocol, TypeVar
 
 from teal_xdsl.errors import TealError
+
+ORIGINS: dict[str, str] = {}
+"""For each definition from a plug-in's file, the digest of that file. Cached code depends on these."""
+FINDERS: list[Callable[[], object]] = []
+"""What to call before a name counts as unknown: it loads the installed plug-ins."""
+FORGETTERS: list[Callable[[], object]] = []
+"""What to call when a name gets a new meaning: each empties a cache."""
 
 
 class Definition(Protocol):
@@ -14,19 +21,40 @@ class Definition(Protocol):
 DefinitionT = TypeVar("DefinitionT", bound=Definition)
 
 
+def find_more() -> None:
+    for finder in FINDERS:
+        finder()
+
+
 class Table(dict[str, DefinitionT]):
-    def __init__(self, role: str) -> None:
+    def __init__(self, role: str, definitions: Iterable[DefinitionT] = ()) -> None:
         super().__init__()
         self.role = role
         self.built_in: set[str] = set()
+        self.build_in(definitions)
 
     def build_in(self, definitions: Iterable[DefinitionT]) -> None:
         for definition in definitions:
             self[definition.name] = definition
             self.built_in.add(definition.name)
 
+    def plug_in(self, definition: DefinitionT, digest: str | None) -> None:
+        """It replaces an earlier plug-in's of that name."""
+        name = definition.name
+        if name in self.built_in:
+            raise TealError("that name is taken")
+        if self.get(name, definition) is not definition:
+            for forget in FORGETTERS:
+                forget()
+        self[name] = definition
+        if digest:
+            ORIGINS[f"{self.role} {name}"] = digest
+
     def __missing__(self, name: str) -> DefinitionT:
-        raise TealError(f"unknown {self.role} {name!r}; load the plug-in that defines it")
+        find_more()
+        if name not in self:
+            raise TealError(f"unknown {self.role} {name!r}; load the plug-in that defines it")
+        return self[name]
 
     def name_of(self, definition: DefinitionT) -> str:
         if self.get(definition.name) is not definition:

@@ -45,12 +45,13 @@ from teal_xdsl.dialects.sparse_tensor import PositionType, SpaceType
 from teal_xdsl.dialects.syntax import expect, show, show_optional
 from teal_xdsl.dialects.types import array_type, tensor_type_of
 
-UPDATE_KINDS = (
-    "assign",
-    *(operator.name for operator in REDUCTIONS.values()),
-    "minimum_unsigned",
-    "maximum_unsigned",
-)
+SIGNLESS_KINDS = ("assign", "add", "mul", "and", "or")
+
+
+def update_kinds() -> list[str]:
+    """Memory has no sign, so a kind must say where that matters."""
+    names = [operator.name for operator in REDUCTIONS.values()]
+    return ["assign", *names, *(f"{name}_unsigned" for name in names if name not in SIGNLESS_KINDS)]
 
 
 @irdl_op_definition
@@ -262,7 +263,7 @@ class UpdateOp(IRDLOperation):
         super().__init__(operands=[target, subscripts, value, mask], properties={"kind": StringAttr(kind)})
 
     def verify_(self) -> None:
-        expect(self.kind.data in UPDATE_KINDS, f"expected one of the kinds {', '.join(UPDATE_KINDS)}")
+        expect(self.kind.data in update_kinds(), f"expected one of the kinds {', '.join(update_kinds())}")
         type = self.target.type
         assert isa(type, TensorType) or isa(type, MemRefType)
         expect(len(self.subscripts) == type.get_num_dims(), f"expected {type.get_num_dims()} subscripts")

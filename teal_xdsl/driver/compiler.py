@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from teal_xdsl.backend import binding as binding
 from teal_xdsl.core.schedule import parse_schedule
 from teal_xdsl.core.signature import Signature
+from teal_xdsl.driver.blame import blaming_plugins
 from teal_xdsl.driver.request import STAGES, Request
 from teal_xdsl.errors import TealError
 from teal_xdsl.plumbing.progress import notice
@@ -45,7 +46,7 @@ def compiling() -> Generator[None]:
             return
         _is_compiling = True
         try:
-            with deep_recursion(), _rarely_collecting(), notice("TEAL is compiling"):
+            with deep_recursion(), _rarely_collecting(), notice("TEAL is compiling"), blaming_plugins():
                 yield
         finally:
             _is_compiling = False
@@ -65,11 +66,20 @@ def _rarely_collecting() -> Generator[None]:
 @compiling()
 def check(request: Request) -> CheckedProgram:
     """Find the mistakes that do not depend on the operands."""
+    use_plugins(request)
     program = request.program.check(request.formats)
     check_schedule(request.schedule)
     if request.extensions.files or request.extensions.placements:
         pipeline_for(request)
     return program
+
+
+def use_plugins(request: Request) -> None:
+    """Another kernel's plug-in may have given a name another meaning since."""
+    if request.extensions.files or request.extensions.installed:
+        from teal_xdsl.driver.definitions import define
+
+        define(request.extensions)
 
 
 def check_schedule(text: str | None) -> None:
@@ -85,6 +95,7 @@ class Compilation:
 
     def __init__(self, request: Request, checked: CheckedProgram | None = None) -> None:
         self.request = request
+        use_plugins(request)
         self.checked = checked or check(request)
         self._specialization: Specialization | None = None
 

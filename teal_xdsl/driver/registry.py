@@ -13,6 +13,7 @@ from teal_xdsl.passes.affine.normalize import NormalizeMemRefs
 from teal_xdsl.passes.affine.tile import TileLoops
 from teal_xdsl.passes.affine.unroll import UnrollAffineLoops
 from teal_xdsl.passes.affine.vectorize import SuperVectorize
+from teal_xdsl.passes.control.check_bounds import CheckBounds
 from teal_xdsl.passes.llvm.link_thread_pool import LinkThreadPool
 from teal_xdsl.passes.llvm.packed_entry import AddPackedEntry
 from teal_xdsl.passes.llvm.poll_interrupts import PollInterrupts
@@ -22,7 +23,7 @@ from teal_xdsl.passes.teal.partition import PartitionProgram
 _OUTSIDE_THE_PIPELINE: tuple[type[ModulePass], ...] = (
     *(TealToAffine, TealToLLVM, PartitionProgram, TealToLinalg),
     *(TileLoops, FuseLoops, UnrollAffineLoops, SuperVectorize, MoveInvariants, NormalizeMemRefs),
-    *(EliminateCommonSubexpressions, AddPackedEntry, LinkThreadPool, PollInterrupts),
+    *(EliminateCommonSubexpressions, AddPackedEntry, LinkThreadPool, PollInterrupts, CheckBounds),
 )
 
 

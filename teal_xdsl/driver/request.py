@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from teal_xdsl.core.statistics import Statistics
+from teal_xdsl.core.table import ORIGINS
 from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.driver.extensions import Extensions
 from teal_xdsl.driver.programs import Program, Text
@@ -60,4 +61,4 @@ class Request:
     @property
     def key(self) -> object:
         """Plain data, for the disk cache."""
-        return self.program.key, replace(self, source="")
+        return self.program.key, replace(self, source=""), sorted(ORIGINS.items())

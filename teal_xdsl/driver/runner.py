@@ -2,7 +2,6 @@
 
 import inspect
 import time
-import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from xdsl.context import Context
@@ -13,7 +12,8 @@ from xdsl.transforms import get_all_passes
 from xdsl.utils.arg_spec import parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException
 
-from teal_xdsl.driver.plugins import Plugins, foreign_traceback, is_from_plugin
+from teal_xdsl.driver.blame import cause_of, foreign_traceback
+from teal_xdsl.driver.plugins import Plugins, is_from_plugin
 from teal_xdsl.errors import TealError, suggestion
 from teal_xdsl.ir.text import first_fault
 
@@ -80,7 +80,7 @@ def apply_pass(module_pass: ModulePass, context: Context, module: ModuleOp, *, v
             raise TealError(f"pass {module_pass.name} failed\n{foreign_traceback(error)}") from None
         if isinstance(error, DiagnosticException):
             raise TealError(f"pass {module_pass.name} failed: {error}") from None
-        raise TealError(f"pass {module_pass.name} failed: {_cause(error)}") from None
+        raise TealError(f"pass {module_pass.name} failed: {cause_of(error)}") from None
     seconds = time.perf_counter() - start
     if verify:
         _verify(module, module_pass)
@@ -122,9 +122,3 @@ def _place_of(op: Operation | None) -> str:
             return f"{place.filename.data}:{place.line.data}:{place.column.data}: error: "
         op = op.parent_op()
     return ""
-
-
-def _cause(error: Exception) -> str:
-    """The error and the line that raised it, since an assertion often says nothing else."""
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {error} (at {frame.filename}:{frame.lineno})"

@@ -47,7 +47,7 @@ def read_entry(
 def update_entry(
     build: Builder, kind: str, array: SSAValue, subscripts: Sequence[SSAValue], value: SSAValue
 ) -> loop.UpdateOp:
-    if kind in ("minimum", "maximum") and dtype_of(value.type).kind == "u":
+    if kind not in loop.SIGNLESS_KINDS and dtype_of(value.type).kind == "u":
         kind += "_unsigned"
     return build.insert(loop.UpdateOp(kind, array, subscripts, to_memory(build, value)))
 

@@ -18,7 +18,7 @@ from teal_xdsl.ir.registers import emit_operator
 
 def _operator(kind: str, type: Attribute) -> tuple[str, DType]:
     name, dtype = kind.removesuffix("_unsigned"), dtype_of(element_type(type))
-    if OPERATORS[name].accepts(DType.BOOL):
+    if OPERATORS[name].accepts(DType.BOOL) and not OPERATORS[name].accepts(dtype):
         return name, DType.BOOL  # They are bytes in memory.
     return name, dtype if name == kind else DType(f"u{dtype.bits}")
 

@@ -90,7 +90,8 @@ class Finisher:
         """Steps of the kinds that the user left open. Split or staged loops are the user's to tune."""
         kinds = {step.kind for step in given}
         steps = [] if "workspace" in kinds or self.is_plain else tuner.workspace()
-        if self.is_plain or "split" in kinds:
+        reshaping = {step.kind for step in given if self.machine.steps.kind_of(step).phase is Phase.RESHAPE}
+        if self.is_plain or reshaping - {"reorder"}:
             return steps
         if not kinds & {"vectorize", "stage", "tensorize"}:
             vectorized = self.applicable(tuner.vectorize(), sketch)

@@ -67,6 +67,8 @@ def count_unstored(term: Term, analysis: SupportAnalysis, *, only_if_needed: boo
         )
         if stored == FALSE or background.indices & set(part.bound) or (only_if_needed and not annihilates):
             return part
+        if not (OPERATORS[part.operator].is_idempotent or part.operator in ("add", "mul")):
+            return part  # Nothing says what repeating it gives.
         visited = replace(part, body=apply("where", stored, part.body, nothing))
         if annihilates and not part.dtype.is_exact:
             return apply("where", _is_any_left(part, stored), background, visited, location=part.location)

@@ -1,8 +1,10 @@
 """`Kernel`, `compile` and `evaluate`."""
 
+import math
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from numbers import Real
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +21,9 @@ from teal_xdsl.runtime.tensor import check_pickle_version, wrap_result
 from teal_xdsl.runtime.tensors.memory import Array
 from teal_xdsl.runtime.tensors.numbers import describe
 from teal_xdsl.runtime.tensors.storage import Storage
+
+if TYPE_CHECKING:
+    from teal_xdsl.runtime.tuning.report import Tuned
 
 _PICKLE_VERSION = 1
 _LONGEST_SHOWN = 200
@@ -49,6 +54,21 @@ class Kernel:
         if cluster := cluster_calls(operands):
             return cluster.explain(self._program, out, operands)
         return self._compilation(out, operands).explain()
+
+    def tune(self, seconds: float, /, **operands: object) -> "Tuned":
+        """Time schedules on these operands for about so long, and give the fastest that keeps the answer.
+
+        It is a string that `compile` takes, and its `report` lists predicted and measured times. From now on
+        this program uses it for operands like these, in other processes too.
+        """
+        if not (isinstance(seconds, Real) and 0 <= seconds < math.inf):
+            raise TealError(f"expected the seconds to tune for, but found {describe(seconds)}")
+        if cluster_calls(operands):
+            raise TealError("tuning needs operands in this process, and these are sharded")
+        with compiling():
+            from teal_xdsl.runtime.tuning.search import tune
+
+        return tune(self._program, bind_operands(self._program, operands), seconds)
 
     def emit(self, stage: str, /, *, out: object = None, **operands: object) -> str:
         """The text of a stage of the compiler for these operands, from `ast` to `asm`, or the `header`."""
@@ -169,7 +189,7 @@ def _program(
 def _text(value: object, role: str) -> str:
     if not isinstance(value, str):
         raise TealError(f"expected a string as the {role}, but found {describe(value)}")
-    return value
+    return str(value)
 
 
 def _warn(program: Dispatcher) -> None:

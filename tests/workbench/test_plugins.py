@@ -180,7 +180,7 @@ def test_try_shows_the_change_and_fails_if_the_answer_changes():
     assert changed == [("-", "mul"), ("+", "add")]
     assert f"y: differs in 9 of 9 entries: {A[0] + B[0]} instead of {A[0] * B[0]} at (0)" in done.out
     assert (
-        re.search(r"without +[\d.]+ .?s *\nwith +[\d.]+ .?s", done.out) and "changes the answer" in done.err
+        re.search(r"without +[\d.]+ .?s .*\nwith +[\d.]+ .?s", done.out) and "changes the answer" in done.err
     )
     assert "y: agrees within" in try_pass(PRODUCT, *OPTIONS, "--tolerance", "2", status=0).out
 

@@ -37,6 +37,8 @@ class Holds(Enum):
 
 
 class LevelKind(Named):
+    """A level format. Its methods take a `LevelView` as `level`."""
+
     name: str
     """As an encoding in the IR writes it."""
     letter: ClassVar[str]
@@ -51,6 +53,7 @@ class LevelKind(Named):
     """What lies under the position p, for a C header. {n} is the level's number, and {extent} its extent."""
 
     is_walked: ClassVar[bool]
+    """Follows from the class that it derives from."""
     is_full: ClassVar[bool] = False
     """Whether every parent has every coordinate."""
     is_compact: ClassVar[bool] = True
@@ -164,7 +167,8 @@ class WalkedLevel(LevelKind):
         return self.first_child(level, parent), self.first_child(level, parent + 1)
 
     @abstractmethod
-    def coordinate(self, level: LevelView, parent: Index, cursor: Index) -> Index: ...
+    def coordinate(self, level: LevelView, parent: Index, cursor: Index) -> Index:
+        """What a parent stores at a cursor."""
 
     def position(self, level: LevelView, parent: Index, cursor: Index) -> Index:
         """Only a level that is not compact may define its own."""

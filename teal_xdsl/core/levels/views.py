@@ -5,6 +5,7 @@ vector with an entry for each node. So one definition serves kernels and Python 
 """
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 
@@ -60,6 +61,10 @@ class LevelView(ABC):
     @abstractmethod
     def allocate(self, name: str, length: Integer, initial: Integer | None = None) -> None:
         """Make one of the level's arrays. Under any other name it is scratch memory, freed afterwards."""
+
+    @abstractmethod
+    def each(self, count: Integer) -> AbstractContextManager[Index]:
+        """`with level.each(n) as k` does its body for each k below n, all at once."""
 
     @abstractmethod
     def maximize(self, array: IndexArray, parent: Index, value: Integer) -> None:

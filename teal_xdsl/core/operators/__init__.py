@@ -12,16 +12,17 @@ from teal_xdsl.core.operators import (
     selecting,
 )
 from teal_xdsl.core.operators.definition import Operator, Promotion
+from teal_xdsl.core.table import Table
 
 __all__ = ["OPERATORS", "REDUCTIONS", "Operator", "Promotion", "register"]
 
-OPERATORS: dict[str, Operator] = {}
+OPERATORS = Table[Operator]("operator")
 REDUCTIONS: dict[str, Operator] = {}
 """By the names that programs write them with, such as `sum`."""
 
 
 def register(operator: Operator) -> None:
-    OPERATORS[operator.name] = operator
+    OPERATORS.build_in([operator])
     if operator.reduction:
         REDUCTIONS[operator.reduction] = operator
 

@@ -48,6 +48,12 @@ class Number(ABC):
     def __truediv__(self, other: "Self | Scalar") -> Self:
         return self.apply("div", other)
 
+    def __radd__(self, other: Scalar) -> Self:
+        return self + other
+
+    def __rmul__(self, other: Scalar) -> Self:
+        return self * other
+
     def __rsub__(self, other: Scalar) -> Self:
         return self.constant(other) - self
 

@@ -1,6 +1,7 @@
 """Running a level format's formulas so that they build IR: `level.positions[parent + 1]` adds and loads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -164,6 +165,13 @@ class IRLevel(LevelView):
         if initial is not None:
             value = initial if isinstance(initial, int) else build.index_cast(self.index(initial), element)
             fill(build, self.arrays[key], [length], value)
+
+    @contextmanager
+    def each(self, count: Any) -> Generator[Any]:
+        stop, was_sizing, self.is_sizing = self.index(count), self.is_sizing, False
+        with self.build.loop(0, stop) as counter:
+            yield Formula(self, counter)
+        self.is_sizing = was_sizing
 
     def maximize(self, array: Any, parent: Any, value: Any) -> None:
         array[parent] = self.formula(self.build.max(array[parent].value, self.index(value)))

@@ -76,9 +76,11 @@ class PlanProgram(ModulePass):
         schedule = parse_schedule(self.schedule or (own.data if isinstance(own, StringAttr) else None))
         index_bits = 64 if isa(width, IntegerAttr) and width.value.data == 64 else 32
         statistics = _statistics_of(function, program)
+        return make_plan(program, statistics, schedule, self.machine(), index_bits), signature
+
+    def machine(self) -> Machine:
         target = target_for(self.cpu)
-        machine = Machine(target, STEPS, self.threads, partial(usable_tiles, self.intrinsics, target))
-        return make_plan(program, statistics, schedule, machine, index_bits), signature
+        return Machine(target, STEPS, self.threads, partial(usable_tiles, self.intrinsics, target))
 
 
 @dataclass

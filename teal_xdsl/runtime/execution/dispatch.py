@@ -13,11 +13,12 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from teal_xdsl.backend.disk_cache import cached
+from teal_xdsl.backend.disk_cache import cached, recall, remember
 from teal_xdsl.core.extents import MAX_EXTENT, Axis, Requirement, evaluate
 from teal_xdsl.core.signature import Signature, subscript_of
 from teal_xdsl.core.statistics import Statistics
-from teal_xdsl.driver.compiler import Compilation, check, compiling
+from teal_xdsl.core.table import FORGETTERS
+from teal_xdsl.driver.compiler import Compilation, check, compiling, use_plugins
 from teal_xdsl.driver.extensions import Extensions
 from teal_xdsl.driver.programs import CheckedProgram, Program
 from teal_xdsl.driver.request import Request
@@ -72,6 +73,7 @@ class Variant:
         self.signature, self._requirements = typing.signature, typing.requirements
         self.narrowings, self.needs_skew = typing.narrowings, typing.needs_skew
         self._routines: dict[tuple[Statistics, ...], Routine] = {}
+        self._tuned: dict[tuple[Statistics, ...], str | None] = {}
 
     @property
     def compilation(self) -> Compilation:
@@ -113,12 +115,25 @@ class Variant:
     def statistics(self, operands: Sequence[Storage]) -> tuple[Statistics, ...]:
         return tuple(typical_statistics(operand, with_skew=self.needs_skew) for operand in operands)
 
-    def planned_for(self, statistics: Sequence[Statistics]) -> Compilation:
-        return Compilation(self._request_with(statistics), self._program.checked)
+    def planned_for(self, statistics: Sequence[Statistics], *, is_tuned: bool = True) -> Compilation:
+        request = self._tuned_request(statistics) if is_tuned else self._request_with(statistics)
+        return Compilation(request, self._program.checked)
 
     def _request_with(self, statistics: Sequence[Statistics]) -> Request:
         names = (operand.name for operand in self.signature.operands)
         return replace(self.request, statistics=dict(zip(names, statistics, strict=True)))
+
+    def _tuned_request(self, statistics: Sequence[Statistics]) -> Request:
+        request, key = self._request_with(statistics), tuple(statistics)
+        if key not in self._tuned:
+            self._tuned[key] = recall(("tuned", request.key))
+        return request if self._tuned[key] is None else replace(request, schedule=self._tuned[key])
+
+    def keep_schedule(self, statistics: tuple[Statistics, ...], schedule: str | None) -> None:
+        """In place of the program's own, for operands with these statistics. None goes back to that."""
+        self._tuned[statistics] = schedule
+        self._routines.pop(statistics, None)
+        remember(("tuned", self._request_with(statistics).key), schedule)
 
     def routine(self, operands: Sequence[Storage]) -> Routine:
         statistics = self.statistics(operands)
@@ -132,7 +147,7 @@ class Variant:
     def _object_code(self, statistics: Sequence[Statistics]) -> bytes:
         if self.request.backend == "mlir":  # The upstream tools are no part of the cache's fingerprint.
             return self.planned_for(statistics).object_code()
-        key = ("kernel", self._request_with(statistics).key)
+        key = ("kernel", self._tuned_request(statistics).key)
         return cached(key, lambda: self.planned_for(statistics).cached_object_code())
 
 
@@ -186,6 +201,8 @@ class Dispatcher:
         self.request = request
         self._checked: CheckedProgram | None = None
         with compiling():
+            if request.extensions.files:  # What they define is part of every key.
+                use_plugins(request)
             self.interface = cached(("interface", request.key), lambda: self.checked.interface)
         self._variants: dict[Hashable, Variant] = {}
         self._calls: dict[Hashable, Call] = {}
@@ -232,6 +249,11 @@ class Dispatcher:
             variant = self._variant(operands, outputs, bits)
         return variant, shapes
 
+    def forget_calls(self) -> None:
+        """So that each finds its routine anew."""
+        self._calls.clear()
+        self.shortcuts.clear()
+
     def error_at(self, name: str, message: str) -> TealError:
         return self.checked.error_at(name, message)
 
@@ -259,3 +281,6 @@ def dispatcher_for(
     """Kernels for the same program share their code."""
     request = Request(source, formats=dict(formats), schedule=schedule, backend=backend)
     return Dispatcher(replace(request, extensions=extensions) if extensions else request)
+
+
+FORGETTERS.append(dispatcher_for.cache_clear)

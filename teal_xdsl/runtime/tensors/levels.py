@@ -1,5 +1,6 @@
 """Running a level format's formulas in NumPy, on all the nodes of a level at once."""
 
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -21,12 +22,15 @@ class NumPyLevel(LevelView):
         return self.arrays[name]
 
     def select(self, condition: Any, if_true: Any, if_false: Any) -> Any:
-        return np.where(np.asarray(condition, bool), if_true, if_false)
+        return np.where(condition, np.asarray(if_true, np.int64), np.asarray(if_false, np.int64))
 
     def allocate(self, name: str, length: Any, initial: Any = None) -> None:
         dtype = np.dtype(np.int8 if self.kind.arrays.get(name) is Holds.BYTES else np.int64)
         require_memory(int(length) * dtype.itemsize, f"the array {name} of a {self.kind.name} level")
         self.arrays[name] = np.full(length, initial, dtype) if initial else np.zeros(length, dtype)
+
+    def each(self, count: Any) -> Any:
+        return nullcontext(np.arange(int(count)))
 
     def maximize(self, array: Any, parent: Any, value: Any) -> None:
         np.maximum.at(array, parent, value)

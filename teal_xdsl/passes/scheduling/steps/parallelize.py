@@ -11,6 +11,7 @@ class Parallelize(StepKind):
     name = "parallelize"
     usage = "parallelize(LOOP)"
     form = "n"
+    tried = (None,)
 
     def obstacle(self, step: Step, nest: Sketch) -> str | None:
         loops = nest.chains[0].loops

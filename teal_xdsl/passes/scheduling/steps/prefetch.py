@@ -11,6 +11,7 @@ class Prefetch(StepKind):
     usage = "prefetch(LOOP, DISTANCE)"
     form = "n#"
     largest = 4096
+    tried = (12,)
 
     def apply(self, step: Step, nest: NestRewriter) -> None:
         nest.mark(step.names[0], Mark.PREFETCH, step.number)

@@ -16,6 +16,7 @@ class Unroll(StepKind):
     usage = "unroll(LOOP, FACTOR)"
     form = "n#"
     largest = 64
+    tried = (1, 2, 4)
 
     def obstacle(self, step: Step, nest: Sketch) -> str | None:
         loops = self.marked(step, nest, step.number).loops

@@ -16,6 +16,7 @@ class Vectorize(StepKind):
     usage = "vectorize(LOOP) or vectorize(LOOP, LANES)"
     form = "n#?"
     largest = 256
+    tried = (None, 1, 4)
 
     def obstacle(self, step: Step, nest: Sketch) -> str | None:
         for chain, marked in nest.named(step.names[0]) if step.number != 1 else ():

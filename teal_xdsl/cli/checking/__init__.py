@@ -1,0 +1,1 @@
+"""What `teal check` tries a plug-in on."""
