@@ -24,7 +24,7 @@ class _Constant(Number):
     value: Any
     dtype: DType
 
-    def apply(self, operator: str, *others: Self | Scalar) -> Self:
+    def apply(self, operator: str, *others: Any) -> Self:
         entry, operands = OPERATORS[operator], [self, *map(self.alike, others)]
         dtype = operands[-1].dtype
         result = entry.gives(dtype) if entry.gives else dtype

@@ -174,6 +174,6 @@ class Drawing:
     def in_f64(self, text: str, value: Array, indices: frozenset[str]) -> Expression:
         if value.dtype != np.float64:
             text = f"f64(real({text}))" if value.dtype.kind == "c" else f"f64({text})"
-        value = value.real.astype(np.float64)
+        value = np.asarray(np.real(value), np.float64)
         self.has_nan |= bool(np.isnan(value).any())
         return Expression(text, value, indices)
