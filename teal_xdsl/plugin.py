@@ -14,6 +14,7 @@ from teal_xdsl.driver.extensions import Extensions
 from teal_xdsl.ir.analysis import erase_unused
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.ir.rewriting import apply_patterns
+from teal_xdsl.ir.statistics import statistics_of
 from teal_xdsl.passes.scheduling.compound import CompoundStep
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "dtype_of",
     "erase_unused",
     "load",
+    "statistics_of",
     "tensor_type_of",
 ]
 

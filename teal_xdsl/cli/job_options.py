@@ -7,9 +7,9 @@ from dataclasses import replace
 from teal_xdsl.cli.cluster import wants_cluster
 from teal_xdsl.cli.command import read_text
 from teal_xdsl.cli.job import IRJob, Job, SourceJob
-from teal_xdsl.cli.options import add_program_options, by_name, extensions_of, is_ir, named
+from teal_xdsl.cli.options import add_program_options, by_name, extensions_of, named
 from teal_xdsl.cli.reading import add_operand_options, operand_hints
-from teal_xdsl.driver.request import Request
+from teal_xdsl.driver.request import Request, is_ir
 from teal_xdsl.errors import TealError
 
 

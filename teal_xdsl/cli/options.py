@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import re
 from collections.abc import Callable, Iterable, Sequence
 
 from teal_xdsl.driver.extensions import Extensions, Placement, Side
@@ -43,11 +42,6 @@ def _placement(side: Side) -> Callable[[str], Placement]:
 
 def extensions_of(options: argparse.Namespace) -> Extensions:
     return Extensions.of(options.load, options.placements)
-
-
-def is_ir(source: str, filename: str) -> bool:
-    """By its name, or else by a line that no TEAL program has: standard input has no name."""
-    return filename.endswith(".mlir") or bool(re.search(r'(?m)^[ \t]*"?(func|llvm)\.func\b', source))
 
 
 def named(separator: str, expected: str) -> Callable[[str], tuple[str, str]]:

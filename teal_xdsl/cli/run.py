@@ -15,6 +15,7 @@ from teal_xdsl.cli.command import (
 )
 from teal_xdsl.cli.job_options import add_job_arguments, job_from
 from teal_xdsl.cli.options import is_tenlab, refuse_for_tenlab
+from teal_xdsl.cli.stopping import add_stopping_options, stopped_text
 from teal_xdsl.errors import TealError
 from teal_xdsl.frontends import tenlab
 from teal_xdsl.io.files import check_destination
@@ -37,6 +38,7 @@ def main(arguments: Sequence[str]) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = make_parser("teal run", "Run a program. A result that is not written is summarized.", EXAMPLES)
     add_job_arguments(parser)
+    add_stopping_options(parser)
     add_cluster_options(parser)
     return parser
 
@@ -48,6 +50,11 @@ def _run(options: argparse.Namespace) -> None:
     with interruptible():
         job = job_from(options)
         destinations = _destinations(options.outputs, job.result_names)
+        if options.stop_after or options.print_after:
+            if wants_cluster(options):
+                raise TealError("--stop-after and --print-after do not apply on a cluster")
+            if text := stopped_text(job.compilation(job.operands()), options):
+                return write_output(STANDARD_STREAM, text)
     with on_cluster(options):
         with interruptible():
             results = job.run()

@@ -5,6 +5,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from teal_xdsl.cli.command import (
     STANDARD_STREAM,
@@ -14,7 +15,9 @@ from teal_xdsl.cli.command import (
     run_command,
     write_output,
 )
+from teal_xdsl.cli.expectations import check_expectations, has_expectations
 from teal_xdsl.cli.options import add_extension_options, extensions_of
+from teal_xdsl.cli.stopping import add_stopping_options, print_after
 from teal_xdsl.errors import TealError
 
 EXAMPLES = """
@@ -39,12 +42,14 @@ def _parser() -> argparse.ArgumentParser:
     for flag, effect in {
         "--list-passes": "print the names of all passes",
         "--split-input-file": "treat the parts between lines of '// -----' as separate inputs",
-        "--verify-diagnostics": "print a part's error in place of its IR, and go on",
+        "--verify-diagnostics": "check the expected-error comments; without any, print errors and go on",
+        "--allow-unregistered-dialect": "take ops, types and attributes of unknown dialects as they are",
         "--print-between-passes": "print the IR after each pass",
         "--print-locations": "print each op's source location",
         "--time-passes": "print each pass's time to standard error",
     }.items():
         add(flag, action="store_true", help=effect)
+    add_stopping_options(parser)
     add_extension_options(parser)
     return parser
 
@@ -64,30 +69,38 @@ def _optimize(options: argparse.Namespace) -> None:
         write_output(options.output, "".join(f"{line}\n" for line in list_passes(plugins)))
         return
     passes = list(pipeline.expand(parse_passes(options.pipelines, plugins)))
-    for placement, extras in pipeline.placed:
-        if not any(each is extra for each in passes for extra in extras):
-            raise TealError(f"cannot run {placement}: --pass does not run {placement.anchor}")
+    for placement in pipeline.unreached(passes):
+        raise TealError(f"cannot run {placement}: --pass does not run {placement.anchor}")
+    passes = pipeline.until(passes, options.stop_after)
+    watched = pipeline.places_of(options.print_after, passes)
+    printed = partial(print_module, locations=options.print_locations, generic=options.print_op_generic)
     text, filename = read_text(options.input)
     seconds: dict[str, float] = defaultdict(float)
 
     def transform(part: str) -> str:
         context = plugins.make_context()
+        context.allow_unregistered = options.allow_unregistered_dialect
         module = parse_module(part, filename, context)
-        for module_pass in passes:
+        for number, module_pass in enumerate(passes):
             seconds[module_pass.name] += apply_pass(module_pass, context, module)
             if options.print_between_passes:
-                printed = print_module(module, locations=options.print_locations)
-                write_output(STANDARD_STREAM, f"// IR after {module_pass.name}:\n{printed.rstrip()}\n\n")
-        return print_module(module, locations=options.print_locations)
+                write_output(STANDARD_STREAM, f"// IR after {module_pass.name}:\n{printed(module)}\n")
+            if number in watched:
+                print_after(watched[number], printed(module))
+        return printed(module)
 
     outputs: list[str] = []
+    is_checking = options.verify_diagnostics and has_expectations(text)
     for part in _split(text) if options.split_input_file else [text]:
+        failure = None
         try:
             outputs.append(transform(part))
         except TealError as error:
             if not options.verify_diagnostics:
                 raise
-            outputs.append(str(error))
+            outputs.append(str(failure := error))
+        if is_checking:
+            check_expectations(part, filename, failure)
     write_output(options.output, SEPARATOR.join(f"{output.rstrip()}\n" for output in outputs))
     if options.time_passes:
         for name, spent in [*seconds.items(), ("total", sum(seconds.values()))]:

@@ -20,11 +20,11 @@ from teal_xdsl.cli.options import (
     add_program_options,
     by_name,
     extensions_of,
-    is_ir,
     is_tenlab,
     refuse_for_tenlab,
 )
-from teal_xdsl.driver.request import STAGES, Request
+from teal_xdsl.cli.stopping import add_stopping_options, stopped_text
+from teal_xdsl.driver.request import STAGES, Request, is_ir
 from teal_xdsl.errors import TealError, TealWarning
 
 EXAMPLES = """
@@ -44,9 +44,10 @@ def _parser() -> argparse.ArgumentParser:
     parser = make_parser("tealc", "Compile a TEAL program to an object file, a C header or IR.", EXAMPLES)
     add = parser.add_argument
     add("input", metavar="FILE", help="a program, or IR at any stage; - is standard input")
-    add("-emit", "--emit", required=True, choices=STAGES, metavar="STAGE", help=", ".join(STAGES))
+    add("-emit", "--emit", choices=STAGES, metavar="STAGE", help=", ".join(STAGES))
     add("-o", "--output", metavar="FILE", help="default: standard output, or NAME.o for an object")
     add_program_options(parser)
+    add_stopping_options(parser)
     add("--name", type=_c_identifier, help="of the function; default: after the file")
     add("--layout", choices=("strided", "blocked"), default="strided", help="of dense tensors in memory")
     add("--index-width", type=int, choices=(32, 64), default=32, help="bits of a sparse tensor's indices")
@@ -62,6 +63,10 @@ def _c_identifier(text: str) -> str:
 
 
 def _compile(options: argparse.Namespace) -> None:
+    if not (options.emit or options.stop_after):
+        _parser().error("the following arguments are required: -emit/--emit")
+    if options.stop_after and not (options.emit or "mlir").startswith("mlir"):
+        raise TealError(f"--stop-after gives IR, so it does not go with -emit={options.emit}")
     source, filename = read_text(options.input)
     stem = "kernel" if options.input == STANDARD_STREAM else Path(options.input).stem
     if is_tenlab(filename):
@@ -90,7 +95,7 @@ def _compile(options: argparse.Namespace) -> None:
     if STANDARD_STREAM not in (options.input, output) and _is_same_file(options.input, output):
         raise TealError(f"{output}: the output would overwrite the program")
     with interruptible():
-        content = _emit(request, options.emit)
+        content = _emit(request, options)
     write_output(output, content)
 
 
@@ -98,10 +103,11 @@ def _is_same_file(existing: str, other: str) -> bool:
     return Path(other).is_file() and Path(other).samefile(existing)
 
 
-def _emit(request: Request, stage: str) -> str | bytes:
+def _emit(request: Request, options: argparse.Namespace) -> str | bytes:
     from teal_xdsl.backend.c.header import make_header
     from teal_xdsl.driver.compiler import Compilation
 
+    stage = options.emit
     if is_tenlab(request.filename):
         from teal_xdsl.frontends.tenlab.compilation import emit
 
@@ -115,8 +121,10 @@ def _emit(request: Request, stage: str) -> str | bytes:
         compilation = Compilation(request)
     for message in compilation.warnings:
         warnings.warn(message, TealWarning, stacklevel=1)
+    if (options.stop_after or options.print_after) and (text := stopped_text(compilation, options)):
+        return text
     if stage == "object":
         return compilation.object_code()
     if stage == "header":
         return make_header(request.name, compilation.signature, threads=request.threads, source=request.text)
-    return compilation.emit(stage).rstrip("\n") + "\n"
+    return compilation.emit(stage, options.print_op_generic).rstrip("\n") + "\n"

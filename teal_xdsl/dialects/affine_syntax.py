@@ -10,6 +10,7 @@ from xdsl.dialects.affine import ParallelOp, YieldOp
 from xdsl.dialects.builtin import (
     AffineMapAttr,
     ArrayAttr,
+    DenseIntElementsAttr,
     DenseIntOrFPElementsAttr,
     IndexType,
     IntegerAttr,
@@ -19,11 +20,15 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineDimExpr, AffineExpr, AffineMap, AffineSymExpr
-from xdsl.parser import AffineParser, Parser
+from xdsl.irdl import IRDLOperation, irdl_op_definition, prop_def, region_def, var_operand_def, var_result_def
+from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from teal_xdsl.dialects.semi_affine import SemiAffineParser
+from teal_xdsl.dialects.syntax import expect
 
-class SubscriptParser(AffineParser):
+
+class SubscriptParser(SemiAffineParser):
     def __init__(self, parser: Parser):
         super().__init__(parser._parser_state)
         self.parser = parser
@@ -83,6 +88,34 @@ def print_subscripts(printer: Printer, subscripts: AffineMap, operands: Sequence
         printer.print_list(subscripts.results, show)
 
 
+REDUCTION_KINDS = (
+    *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu", "minimumf", "minnumf", "mins"),
+    *("minu", "mulf", "muli", "ori", "xori"),
+)
+"""In the order of upstream's enumeration."""
+
+
+@irdl_op_definition
+class ReducingParallelOp(IRDLOperation):
+    """xDSL's `affine.parallel` expects an operand for each result, and upstream's has none."""
+
+    name = "affine.parallel"
+    map_operands = var_operand_def(IndexType)
+    reductions = prop_def(ArrayAttr[IntegerAttr])
+    lowerBoundsMap = prop_def(AffineMapAttr)
+    lowerBoundsGroups = prop_def(DenseIntElementsAttr)
+    upperBoundsMap = prop_def(AffineMapAttr)
+    upperBoundsGroups = prop_def(DenseIntElementsAttr)
+    steps = prop_def(ArrayAttr[IntegerAttr])
+    res = var_result_def()
+    body = region_def("single_block")
+
+    def verify_(self) -> None:
+        end = self.body.block.last_op
+        expect(end and end.operand_types == self.result_types, "expected a yielded value for each result")
+        expect(len(self.reductions) == len(self.res), "expected a reduction for each result")
+
+
 class ParallelSyntax(Operation):
     """Reads `affine.parallel (%i) = (0) to (symbol(%n)) step (2) { ... }` as xDSL's own op."""
 
@@ -90,7 +123,7 @@ class ParallelSyntax(Operation):
 
     @classmethod
     def create(cls, **fields: Any) -> Any:
-        return ParallelOp.create(**fields)
+        return (ReducingParallelOp if fields.get("result_types") else ParallelOp).create(**fields)
 
     @classmethod
     def parse(cls, parser: Parser) -> Any:
@@ -99,7 +132,7 @@ class ParallelSyntax(Operation):
             parentheses, lambda: parser.parse_argument(expect_type=False)
         )
         operands: list[SSAValue] = []
-        properties: dict[str, Attribute] = {"reductions": ArrayAttr([])}
+        properties: dict[str, Attribute] = {}
         for introduction, side, extremum in (("=", "lower", "max"), ("to", "upper", "min")):
             parser.parse_characters(introduction)
             values, properties[f"{side}BoundsMap"], counts = SubscriptParser(parser).parse_bounds(extremum)
@@ -110,12 +143,28 @@ class ParallelSyntax(Operation):
         steps = [1] * len(indices)
         if parser.parse_optional_keyword("step"):
             steps = parser.parse_comma_separated_list(parentheses, parser.parse_integer)
+        kinds: list[str] = []
+        types: list[Attribute] = []
         if parser.parse_optional_keyword("reduce"):
-            parser.raise_error("affine.parallel with reductions is not supported")
+            kinds = parser.parse_comma_separated_list(parentheses, parser.parse_str_literal)
+            parser.parse_punctuation("->")
+            types = parser.parse_optional_comma_separated_list(parentheses, parser.parse_type) or [
+                parser.parse_type()
+            ]
         properties["steps"] = ArrayAttr(IntegerAttr(step, i64) for step in steps)
         body = parser.parse_region([index.resolve(IndexType()) for index in indices])
         if not body.blocks:
             body.add_block(Block())
         if not isinstance(body.block.last_op, YieldOp):
             body.block.add_op(YieldOp.get())
-        return ParallelOp.create(operands=operands, properties=properties, regions=[body])
+        if len(kinds) != len(types) or not set(kinds) <= set(REDUCTION_KINDS):
+            parser.raise_error(f"expected a reduction for each result, among {', '.join(REDUCTION_KINDS)}")
+        properties["reductions"] = ArrayAttr(IntegerAttr(REDUCTION_KINDS.index(kind), i64) for kind in kinds)
+        attributes = parser.parse_optional_attr_dict()
+        return cls.create(
+            operands=operands,
+            result_types=types,
+            properties=properties,
+            attributes=attributes,
+            regions=[body],
+        )

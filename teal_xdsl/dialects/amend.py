@@ -1,9 +1,14 @@
 """Complete one of xDSL's dialects without changing it."""
 
-from xdsl.ir import Dialect, Operation
+from collections.abc import Sequence
+
+from xdsl.ir import Attribute, Dialect, Operation
 
 
-def amend(dialect: Dialect, *operations: type[Operation]) -> Dialect:
+def amend(
+    dialect: Dialect, *operations: type[Operation], attributes: Sequence[type[Attribute]] = ()
+) -> Dialect:
     """A dialect of the same name, where `operations` join xDSL's or take the place of their namesakes."""
     by_name = {operation.name: operation for operation in (*dialect.operations, *operations)}
-    return Dialect(dialect.name, list(by_name.values()), list(dialect.attributes), dialect._interfaces)  # pyright: ignore[reportPrivateUsage]
+    interfaces = dialect._interfaces  # pyright: ignore[reportPrivateUsage]
+    return Dialect(dialect.name, list(by_name.values()), [*dialect.attributes, *attributes], interfaces)

@@ -1,7 +1,7 @@
 """The cluster dialect: the steps that run local functions on the parts of tensors, and move what they need.
 
-A value of a plain type is in one piece. One of type `!cluster.parts<T>` is a `T` for each part. `moves` is the
-estimate of the bytes that a step sends between workers.
+A value of a plain type is in one piece. One of type `!cluster.parts<T>` is a `T` for each part.
+`moves` is an estimate of the bytes that a step sends between workers.
 """
 
 from collections.abc import Sequence

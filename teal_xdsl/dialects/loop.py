@@ -377,7 +377,10 @@ class ParallelOp(IRDLOperation):
         worker, workers = parse_counter()
         parser.parse_punctuation(",")
         chunk, chunks = parse_counter()
-        return cls(workers, chunks, syntax.parse_body(parser, [worker, chunk])[0])
+        body, attributes = syntax.parse_body(parser, [worker, chunk])
+        op = cls(workers, chunks, body)
+        op.attributes |= attributes
+        return op
 
 
 class _AtTopLevel(IRDLOperation):

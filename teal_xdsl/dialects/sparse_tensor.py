@@ -358,12 +358,12 @@ class AssembleOp(IRDLOperation):
     Entries come in storage order once they are sorted, stably, by the first `unsorted` levels.
     The body runs twice: to count, and then to fill arrays of the exact size.
 
-    %C = sparse_tensor.assemble assign %entries[%n, %n] unsorted 0 : tensor<?x?xf64, #csr> {
+    %C = sparse_tensor.build assign %entries[%n, %n] unsorted 0 : tensor<?x?xf64, #csr> {
       sparse_tensor.append %entries[%i, %j], %a
     }
     """
 
-    name = "sparse_tensor.assemble"
+    name = "sparse_tensor.build"
     kind = prop_def(StringAttr)
     unsorted = prop_def(IntAttr)
     extents = var_operand_def(IndexType)
@@ -396,7 +396,10 @@ class AssembleOp(IRDLOperation):
             parser.parse_integer(),
         )
         type = syntax.parse_result_type(parser)
-        return cls(kind, extents, unsorted, type, syntax.parse_body(parser, [entries.resolve(type)])[0])
+        body, attributes = syntax.parse_body(parser, [entries.resolve(type)])
+        op = cls(kind, extents, unsorted, type, body)
+        op.attributes |= attributes
+        return op
 
 
 @irdl_op_definition
@@ -477,7 +480,10 @@ class WorkspaceOp(IRDLOperation):
         target, prefix = syntax.parse_value(parser), syntax.parse_values(parser)
         parser.parse_keyword("depth")
         depth = parser.parse_integer()
-        return cls(target, prefix, depth, syntax.parse_body(parser, [workspace])[0])
+        body, attributes = syntax.parse_body(parser, [workspace])
+        op = cls(target, prefix, depth, body)
+        op.attributes |= attributes
+        return op
 
 
 SparseTensor = Dialect(

@@ -94,7 +94,8 @@ def ir_type(type: TensorType) -> Attribute:
     encoding: Attribute = builtin.NoneAttr()
     if type.format != Format.dense(type.order):
         fill = constant_attribute(type.fill, type.dtype) if type.fill != 0 else None
-        encoding = EncodingAttr(Encoding(type.format, type.position_bits, type.coordinate_bits, fill))
+        widths = (type.position_bits, type.coordinate_bits) if type.is_sparse else (0, 0)
+        encoding = EncodingAttr(Encoding(type.format, *widths, fill))
     return builtin.TensorType(scalar_type(type.dtype), [DYNAMIC_INDEX] * type.order, encoding)
 
 
@@ -111,4 +112,6 @@ def tensor_type_of(type: Attribute) -> TensorType:
             f"the format {encoding.format} does not fit a tensor of order {type.get_num_dims()}"
         )
     fill = 0 if encoding.fill is None else constant_of(encoding.fill, dtype)
-    return TensorType(dtype, encoding.format, fill, encoding.position_bits, encoding.coordinate_bits)
+    default = 32 if encoding.format.is_dense else 64
+    widths = (max(bits or default, 32) for bits in (encoding.position_bits, encoding.coordinate_bits))
+    return TensorType(dtype, encoding.format, fill, *widths)

@@ -121,7 +121,7 @@ class Compilation:
         return replace(self.specialization.signature, is_blocked=self.request.is_blocked)
 
     @compiling()
-    def emit(self, stage: str) -> str:
+    def emit(self, stage: str, generic: bool = False) -> str:
         """The text of a stage, from `ast` to `asm`."""
         request = self.request
         match stage:
@@ -130,7 +130,10 @@ class Compilation:
             case "mlir" | "mlir-affine" | "mlir-scf" | "mlir-llvm":
                 from teal_xdsl.ir.text import print_module
 
-                return print_module(self.module_at(stage))
+                pipeline = pipeline_for(request)
+                passes = [] if stage == "mlir" else pipeline.passes_to(stage)
+                pipeline.warn_of_unreached(passes, f"the stage {stage} comes before that")
+                return print_module(self.module_at(stage), generic=generic)
             case "llvm":
                 from teal_xdsl.backend.llvm.text import to_llvm_text
                 from teal_xdsl.backend.targets import target_for
@@ -155,11 +158,14 @@ class Compilation:
     def cached_object_code(self) -> bytes:
         """Operands of other sizes often get the same plan, and planning is a small part of compiling."""
         from teal_xdsl.backend.disk_cache import cached
+        from teal_xdsl.ir.from_terms import STATISTICS_ATTRIBUTE
         from teal_xdsl.ir.text import print_module
 
         request, module = self.request, self.module_at("mlir")
         if not request.extensions.placements:  # A placed pass must see the stage that it was placed at.
             pipeline_for(request).plan(module)
+            for function in module.ops:
+                function.attributes.pop(STATISTICS_ATTRIBUTE, None)
         key = ("plan", print_module(module), replace(request, statistics={}).key)
         return cached(key, lambda: object_code(module, request))
 

@@ -1,5 +1,6 @@
 """The pipeline as a user extends it: with the plug-ins' intrinsics, and extra passes in their places."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from teal_xdsl.driver.extensions import Extensions, Placement, Side
 from teal_xdsl.driver.pipelines import TealToAffine, TealToLLVM, explain, passes_to
 from teal_xdsl.driver.plugins import load_plugins
 from teal_xdsl.driver.runner import apply_pass, parse_passes
-from teal_xdsl.errors import TealError, suggestion
+from teal_xdsl.errors import TealError, TealWarning, suggestion
 from teal_xdsl.passes.teal.plan import PlanProgram
 
 _STAGES = {TealToAffine.name: "mlir-affine", TealToLLVM.name: "mlir-llvm"}
@@ -43,12 +44,17 @@ class Pipeline:
         self._run([PlanProgram(self.cpu, self.threads, intrinsics=self.intrinsics)], module)
 
     def explain(self, module: ModuleOp) -> str:
-        self.run_until(module, lambda each: isinstance(each, PlanProgram))
+        passes = self._before(lambda each: isinstance(each, PlanProgram))
+        self.warn_of_unreached(passes, "a plan is explained before that")
+        self._run(passes, module)
         return explain(module, cpu=self.cpu, threads=self.threads, intrinsics=self.intrinsics)
 
     def run_until(self, module: ModuleOp, is_stop: Callable[[ModulePass], bool]) -> None:
+        self._run(self._before(is_stop), module)
+
+    def _before(self, is_stop: Callable[[ModulePass], bool]) -> list[ModulePass]:
         passes = self.passes_to("mlir-llvm")
-        self._run(passes[: list(map(is_stop, passes)).index(True)], module)
+        return passes[: list(map(is_stop, passes)).index(True)]
 
     def run_last_placement(self, module: ModuleOp) -> Iterator[ModuleOp]:
         """Gives the module just before the passes that were placed last, and again just after them."""
@@ -60,6 +66,30 @@ class Pipeline:
 
     def passes_to(self, stage: str) -> list[ModulePass]:
         return self._with_placed(stage, self.cpu, self.threads)
+
+    def places_of(self, names: Sequence[str], passes: Sequence[ModulePass]) -> dict[int, str]:
+        """Where the passes with these names stand. A named pipeline stands where it ends."""
+        ends = {name: passes_to(stage)[-1].name for name, stage in _STAGES.items()}
+        known, places = [each.name for each in passes], dict[int, str]()
+        for name in names:
+            if ends.get(name, name) not in known:
+                hint = suggestion(name, known, f"these do: {', '.join(known) or 'none'}")
+                raise TealError(f"no pass {name} runs here{hint}")
+            places |= {number: name for number, each in enumerate(known) if each == ends.get(name, name)}
+        return places
+
+    def until(self, passes: Sequence[ModulePass], last: str | None) -> Sequence[ModulePass]:
+        if last is not None:
+            passes = passes[: min(self.places_of([last], passes)) + 1]
+            self.warn_of_unreached(passes, f"the passes stop after {last}")
+        return passes
+
+    def unreached(self, passes: Sequence[ModulePass]) -> list[Placement]:
+        return [each for each, extras in self.placed if not any(run is extras[0] for run in passes)]
+
+    def warn_of_unreached(self, passes: Sequence[ModulePass], reason: str) -> None:
+        for placement in self.unreached(passes):
+            warnings.warn(f"{placement} never runs, since {reason}", TealWarning, stacklevel=1)
 
     def expand(self, passes: Sequence[ModulePass]) -> Iterator[ModulePass]:
         """Each named pipeline as its passes, and the placed passes around their anchors."""

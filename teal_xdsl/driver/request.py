@@ -1,5 +1,6 @@
 """Everything that decides what code the compiler makes."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -12,6 +13,13 @@ from teal_xdsl.errors import TealError
 
 BACKENDS = ("auto", "embedded", "mlir")
 STAGES = ("ast", "mlir", "mlir-affine", "mlir-scf", "mlir-llvm", "llvm", "asm", "object", "header")
+
+
+def is_ir(source: str, filename: str = "") -> bool:
+    """By its name, or else by a line that no TEAL program has: standard input has no name."""
+    return filename.endswith(".mlir") or bool(
+        re.search(r'(?m)^(module *\{)?[ \t]*"?(func|llvm)\.func\b', source)
+    )
 
 
 @dataclass(frozen=True)

@@ -76,10 +76,10 @@ class Resumption(Compilation):
             raise error_at(function, "only a function in the teal dialect has a plan to explain")
         return super().explain()
 
-    def emit(self, stage: str) -> str:
+    def emit(self, stage: str, generic: bool = False) -> str:
         if stage == "ast":
             raise TealError(f"{self.request.filename}: error: IR has no syntax tree to emit")
-        return super().emit(stage)
+        return super().emit(stage, generic)
 
     def _entry(self, module: ModuleOp) -> entry.Function:
         return entry.find_entry(module, self.request.name, self.request.filename)

@@ -27,9 +27,9 @@ def own_dialect(name: str) -> Dialect:
 
             return Loop
         case "sparse_tensor":
-            from teal_xdsl.dialects.sparse_tensor import SparseTensor
+            from teal_xdsl.dialects.sparse_upstream import WithUpstream
 
-            return SparseTensor
+            return WithUpstream
         case "cluster":
             from teal_xdsl.dialects.cluster import Cluster
 

@@ -3,17 +3,24 @@
 import math
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from teal_xdsl.driver.compiler import Compilation, compiling
 from teal_xdsl.driver.extensions import Extensions
 from teal_xdsl.driver.programs import Program
+from teal_xdsl.driver.request import Request, is_ir
 from teal_xdsl.errors import TealError, TealWarning
 from teal_xdsl.runtime.calling.extending import Paths, extensions_from, extensions_state, restore_extensions
-from teal_xdsl.runtime.calling.operands import bind_operands, bind_outputs, check_output_dtypes
+from teal_xdsl.runtime.calling.operands import (
+    bind_operands,
+    bind_outputs,
+    check_output_dtypes,
+    with_expected_names,
+)
 from teal_xdsl.runtime.calling.shortcuts import remember_call, take_shortcut
 from teal_xdsl.runtime.execution.dispatch import Dispatcher, Outputs, dispatcher_for
 from teal_xdsl.runtime.remote import cluster_calls
@@ -141,6 +148,60 @@ class Kernel:
         )
 
 
+class IRKernel(Kernel):
+    """A function in MLIR's text, at any stage. Operands are converted to the types that it states."""
+
+    def __init__(self, request: Request) -> None:  # pyright: ignore[reportMissingSuperCall]
+        from teal_xdsl.runtime.calling.fixed import FixedFunction
+
+        self._function = FixedFunction(request)
+        self._program = cast(Dispatcher, self._function)  # All that is used of it, they have in common.
+
+    def __call__(self, /, *, out: object = None, **operands: object) -> Any:
+        results = self._function.prepare(self._named(out, operands))()
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def explain(self, /, *, out: object = None, **operands: object) -> str:
+        return self._compilation(out, operands).explain()
+
+    def emit(self, stage: str, /, *, out: object = None, **operands: object) -> str:
+        if stage == "ast":
+            return self._function.compilation.emit(stage)
+        return super().emit(stage, out=out, **operands)
+
+    def as_operator(self, /, **_: object) -> Any:
+        raise TealError("as_operator needs a program in TEAL's language, and this kernel is from IR")
+
+    def _compilation(self, out: object, operands: dict[str, object]) -> Compilation:
+        return self._function.planned_for(self._named(out, operands))
+
+    def _named(self, out: object, operands: dict[str, object]) -> dict[str, object]:
+        if out is not None and "out" not in self._program.interface.operands:
+            raise TealError("a kernel from IR takes no out=")
+        return with_expected_names(self._program, operands if out is None else operands | {"out": out})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _kernel_from_ir, (self.__getstate__(),)
+
+
+def _kernel_from_ir(state: dict[str, Any]) -> Kernel:
+    check_pickle_version(state, _PICKLE_VERSION, "Kernel")
+    options = state["formats"], state["schedule"], state["backend"], restore_extensions(state)
+    return IRKernel(_ir_request(state["source"], *options))
+
+
+def _ir_request(
+    source: str,
+    formats: Mapping[str, str] | None,
+    schedule: str | None,
+    backend: str,
+    extensions: Extensions | None,
+) -> Request:
+    schedule = None if schedule is None else _text(schedule, "schedule")
+    request = Request(source, name="", formats=formats or {}, schedule=schedule, backend=backend, is_ir=True)
+    return replace(request, extensions=extensions) if extensions else request
+
+
 def compile(
     source: str,
     *,
@@ -151,14 +212,17 @@ def compile(
     before: Mapping[str, str] | None = None,
     after: Mapping[str, str] | None = None,
 ) -> Kernel:
-    """Check a program and return its `Kernel`.
+    """Check a program, in TEAL's language or in MLIR's text, and return its `Kernel`.
 
     `formats` states formats by tensor, as declarations would. `schedule` is a list of steps such as
     `"reorder(i, k, j); unroll(k, 4)"`, or `"none"` for plain loops; the planner completes it.
     `backend` is `"embedded"`, `"mlir"` for the upstream tools, or `"auto"`.
     `load` names plug-in files. `before` and `after` add passes to the pipeline: `{"teal-plan": "my-pass"}`.
     """
-    program = _program(source, formats, schedule, backend, extensions_from(load, before, after))
+    options = formats, schedule, backend, extensions_from(load, before, after)
+    if isinstance(source, str) and is_ir(source):  # pyright: ignore[reportUnnecessaryIsInstance]
+        return IRKernel(_ir_request(source, *options))
+    program = _program(source, *options)
     _warn(program)
     return Kernel(program)
 

@@ -36,7 +36,7 @@ VALUES = {
 }
 TYPES = {name: type for type, names in VALUES.items() for name in names.split()} | {"columns": "index"}
 OTHER_TYPES = {"loop.for": {"row": "!sparse_tensor.space"}}
-IN_ASSEMBLY = "%C = sparse_tensor.assemble add %entries[%n, %n] unsorted 0 : tensor<?x?xf64, #csr> {\n@\n}"
+IN_ASSEMBLY = "%C = sparse_tensor.build add %entries[%n, %n] unsorted 0 : tensor<?x?xf64, #csr> {\n@\n}"
 SURROUNDINGS = {
     "teal.present": "%a = teal.access %x[%i] : f64\n@",
     "teal.yield": '%y = teal.compute "y" () : f64 {\n@\n}',

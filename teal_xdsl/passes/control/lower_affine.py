@@ -36,11 +36,13 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter
 
 from teal_xdsl.dialects import affine, memref
+from teal_xdsl.dialects.affine_syntax import ReducingParallelOp
 from teal_xdsl.dialects.arith import CmpiOp
 from teal_xdsl.ir.attributes import number
 from teal_xdsl.ir.builder import INDEX
 from teal_xdsl.ir.rewriting import ByType, Patterns, apply_patterns
 from teal_xdsl.ir.unsupported import unsupported
+from teal_xdsl.passes.control.parallel_reductions import reduce_serially
 
 Binary = Callable[[SSAValue, SSAValue], Operation]
 
@@ -137,9 +139,7 @@ def _lower_for(op: affine.ForOp, rewriter: PatternRewriter) -> None:
     rewriter.replace(op, scf.ForOp(start, stop, step, op.inits, body))
 
 
-def _lower_parallel(op: ParallelOp, rewriter: PatternRewriter) -> None:
-    if op.results:
-        raise unsupported(op, "it has reductions")
+def _lower_parallel(op: ParallelOp | ReducingParallelOp, rewriter: PatternRewriter) -> None:
     operands, bounds = iter(op.operands), list[list[SSAValue]]()
     for choose, map, groups in (
         (arith.MaxSIOp, op.lowerBoundsMap.data, op.lowerBoundsGroups),
@@ -148,6 +148,9 @@ def _lower_parallel(op: ParallelOp, rewriter: PatternRewriter) -> None:
         values = iter(evaluate_map(map, [*islice(operands, map.num_dims + map.num_symbols)], rewriter))
         bounds.append([_combine(choose, [*islice(values, count)], rewriter) for count in groups.get_values()])
     steps = [_Evaluator(rewriter).constant(step.value.data) for step in op.steps]
+    if isinstance(op, ReducingParallelOp):
+        reduce_serially(op, list(zip(*bounds, steps, strict=True)), rewriter)
+        return
     rewriter.replace(
         op, scf.ParallelOp(bounds[0], bounds[1], steps, rewriter.move_region_contents_to_new_regions(op.body))
     )
@@ -183,6 +186,7 @@ PATTERNS: Patterns = {
     affine.ForOp: _lower_for,
     affine.IfOp: _lower_if,
     ParallelOp: _lower_parallel,
+    ReducingParallelOp: _lower_parallel,
     affine.YieldOp: _lower_yield,
 }
 

@@ -1,4 +1,4 @@
-"""Lower `sparse_tensor.assemble` to two runs of its body: one counts the entries, one stores them.
+"""Lower `sparse_tensor.build` to two runs of its body: one counts the entries, one stores them.
 
 assemble { append %C[i, j], v }   becomes   { length += 1 }  allocate  { coordinates[length] = j; ... }  pack
 """

@@ -7,11 +7,9 @@ The function's attributes `teal.statistics` and `teal.schedule` hold what is kno
 user's steps. A function whose statements have steps is planned already.
 """
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects import func
@@ -37,6 +35,7 @@ from teal_xdsl.ir.from_terms import (
 )
 from teal_xdsl.ir.hosting import BRIEF
 from teal_xdsl.ir.rewriting import apply_patterns
+from teal_xdsl.ir.statistics import statistics_of
 from teal_xdsl.ir.to_terms import read_program
 from teal_xdsl.passes.scheduling.steps import STEPS
 from teal_xdsl.passes.vector.tensorize.catalog import usable_tiles
@@ -104,7 +103,7 @@ class FollowPlan(RewritePattern):
         if STATISTICS_ATTRIBUTE in op.attributes and sum(nest.loops.work for nest in plan.nests) < BRIEF_WORK:
             op.attributes[BRIEF] = UnitAttr()
         write_program(op, plan.program, signature.given_axes)
-        for used in (SCHEDULE_ATTRIBUTE, STATISTICS_ATTRIBUTE, INDEX_WIDTH_ATTRIBUTE):
+        for used in (SCHEDULE_ATTRIBUTE, INDEX_WIDTH_ATTRIBUTE):
             op.attributes.pop(used, None)
         op.attributes.setdefault(SIGNATURE_ATTRIBUTE, StringAttr(signature.to_text()))
         rewriter.notify_op_modified(op)
@@ -120,15 +119,7 @@ def _certain_entries(nest: Nest, plan: Plan) -> float:
 
 
 def _statistics_of(function: func.FuncOp, program: Program) -> dict[str, Statistics]:
-    text = function.attributes.get(STATISTICS_ATTRIBUTE)
-    try:
-        table: dict[str, list[list[Any]]] = json.loads(text.data) if isinstance(text, StringAttr) else {}
-        known = {
-            name: Statistics(*(tuple(+number for number in part) for part in entry))
-            for name, entry in table.items()
-        }
-    except (ValueError, TypeError, AttributeError) as error:
-        raise error_at(function, f"the attribute {STATISTICS_ATTRIBUTE} cannot be read: {error}") from None
+    known = statistics_of(function)
     for operand in program.operands:
         entry, type = known.get(operand.name), operand.type
         levels = len(type.format.levels) if type.is_sparse else 0

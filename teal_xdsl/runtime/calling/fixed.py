@@ -1,6 +1,6 @@
 """A function that is given as IR. Its signature is fixed, so the operands are converted to fit it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from teal_xdsl.core.extents import Axis, Requirement, evaluate
 from teal_xdsl.core.interface import Declaration, Interface
 from teal_xdsl.core.signature import Parameter
+from teal_xdsl.core.statistics import Statistics
 from teal_xdsl.driver.request import Request
 from teal_xdsl.driver.resume import Resumption
 from teal_xdsl.errors import TealError
@@ -25,6 +26,7 @@ class FixedFunction:
     def __init__(self, request: Request) -> None:
         self.compilation = Resumption(request)
         self.request = request
+        self._routines: dict[Hashable, Routine] = {}
         self.signature = signature = self.compilation.signature
         if signature.is_blocked:
             raise self.error_at("", "a function with the blocked layout can only be called from C")
@@ -52,16 +54,20 @@ class FixedFunction:
     def prepare(self, values: Mapping[str, object]) -> "FixedCall":
         operands, shapes = self._bind(values)
         results = list(map(Result, self.signature.results, shapes))
-        compilation = self._planned_for(operands)
-        routine = Routine(compilation.object_code(), compilation.request.name)
-        return FixedCall(self, routine, operands, results)
+        key = tuple(self._statistics(operands).values())
+        if key not in self._routines:
+            compilation = self._planned_for(operands)
+            self._routines[key] = Routine(compilation.object_code(), compilation.request.name)
+        return FixedCall(self, self._routines[key], operands, results)
 
     def _planned_for(self, operands: Sequence[Storage]) -> Resumption:
         if self.compilation.is_planned:
             return self.compilation
-        named = zip(self.signature.operands, operands, strict=True)
-        statistics = {each.name: typical_statistics(operand, with_skew=True) for each, operand in named}
-        return Resumption(replace(self.request, statistics=statistics))
+        return Resumption(replace(self.request, statistics=self._statistics(operands)))
+
+    def _statistics(self, operands: Sequence[Storage]) -> dict[str, Statistics]:
+        named = () if self.compilation.is_planned else zip(self.signature.operands, operands, strict=True)
+        return {each.name: typical_statistics(operand, with_skew=True) for each, operand in named}
 
     def _bind(self, values: Mapping[str, object]) -> tuple[list[Storage], list[tuple[int, ...]]]:
         """The operands in order, and the shapes of the results."""

@@ -1,9 +1,9 @@
 // RUN: teal-opt --split-input-file --verify-diagnostics %s | filecheck %s
 
 // Each encoding is printed once, as an alias that is named after its format. Variants are numbered.
-// CHECK:      #csr = #sparse_tensor.encoding<{ map = (d0, d1) -> (d0 : dense, d1 : compressed), posWidth = 64, crdWidth = 64 }>
-// CHECK-NEXT: #csr_2 = {{.*}} posWidth = 64, crdWidth = 32, implicitVal = 1 : i8 }>
-// CHECK-NEXT: #coo = {{.*}} (d0 : compressed(nonunique), d1 : singleton(soa))
+// CHECK:      #csr = #sparse_tensor.encoding<{ map = (d0, d1) -> (d0 : dense, d1 : compressed) }>
+// CHECK-NEXT: #csr_2 = {{.*}} compressed), crdWidth = 32, implicitVal = 1 : i8 }>
+// CHECK-NEXT: #coo = {{.*}} (d0 : compressed(nonunique), d1 : singleton) }>
 // CHECK-NEXT: #bsr_2_3 = {{.*}} (d0 floordiv 2 : dense, d1 floordiv 3 : compressed, d0 mod 2 : dense, d1 mod 3 : dense)
 // CHECK-NEXT: #dd_1_0 = {{.*}} (d1 : dense, d0 : dense) }>
 // CHECK-NEXT: builtin.module
@@ -21,8 +21,21 @@ func.func private @others(tensor<?x?xi8, #triples>, tensor<?x?xi8, #blocks>, ten
 
 // -----
 
-// CHECK: error: expected a posWidth of 32 or 64, but found 8
-#narrow = #sparse_tensor.encoding<{ map = (i) -> (i : compressed), posWidth = 8 }>
+// CHECK: (d0 : compressed(nonunique), d1 : singleton(soa)), posWidth = 8, crdWidth = 16, explicitVal = 1 : i8 }>
+#narrow = #sparse_tensor.encoding<{
+  map = (i, j) -> (i : compressed(nonunique), j : singleton(soa)), posWidth = 8, crdWidth = 16, explicitVal = 1 : i8
+}>
+func.func private @unchanged(tensor<?x?xi8, #narrow>)
+
+// -----
+
+// CHECK: error: TEAL has no level loose_compressed
+#loose = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : loose_compressed) }>
+
+// -----
+
+// CHECK: error: TEAL has no level property nonordered
+#unordered = #sparse_tensor.encoding<{ map = (i) -> (i : compressed(nonordered)) }>
 
 // -----
 

@@ -52,9 +52,9 @@ func.func @f(%n: index, %m: memref<?xf64>, %p: memref<?xi32>) {
 // -----
 
 #csr = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed), posWidth = 32, crdWidth = 32 }>
-// CHECK: error: sparse_tensor.assemble: expected a number of levels after `unsorted`
+// CHECK: error: sparse_tensor.build: expected a number of levels after `unsorted`
 func.func @f(%n: index) {
-  %0 = sparse_tensor.assemble add %out[%n, %n] unsorted 3 : tensor<?x?xf64, #csr> {
+  %0 = sparse_tensor.build add %out[%n, %n] unsorted 3 : tensor<?x?xf64, #csr> {
   }
   func.return
 }
@@ -73,7 +73,7 @@ func.func @f(%A: tensor<?x?xf64, #csr>, %a: f64, %n: index) {
 #csr = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed), posWidth = 32, crdWidth = 32 }>
 // CHECK: error: sparse_tensor.append: expected 2 subscripts
 func.func @f(%a: f64, %n: index) {
-  %0 = sparse_tensor.assemble add %out[%n, %n] unsorted 0 : tensor<?x?xf64, #csr> {
+  %0 = sparse_tensor.build add %out[%n, %n] unsorted 0 : tensor<?x?xf64, #csr> {
     sparse_tensor.append %out[%n], %a
   }
   func.return
@@ -84,7 +84,7 @@ func.func @f(%a: f64, %n: index) {
 #csr = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed), posWidth = 32, crdWidth = 32 }>
 // CHECK: error: sparse_tensor.append: expected a value of type f64
 func.func @f(%k: i32, %n: index) {
-  %0 = sparse_tensor.assemble add %out[%n, %n] unsorted 0 : tensor<?x?xf64, #csr> {
+  %0 = sparse_tensor.build add %out[%n, %n] unsorted 0 : tensor<?x?xf64, #csr> {
     sparse_tensor.append %out[%n, %n], %k
   }
   func.return
@@ -95,7 +95,7 @@ func.func @f(%k: i32, %n: index) {
 #csr = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed), posWidth = 32, crdWidth = 32 }>
 // CHECK: error: sparse_tensor.append: a workspace takes one subscript
 func.func @f(%a: f64, %n: index) {
-  %0 = sparse_tensor.assemble add %out[%n, %n] unsorted 0 : tensor<?x?xf64, #csr> {
+  %0 = sparse_tensor.build add %out[%n, %n] unsorted 0 : tensor<?x?xf64, #csr> {
     sparse_tensor.workspace %row for %out[%n] depth 1 {
       sparse_tensor.append %row[%n, %n], %a
     }
@@ -108,7 +108,7 @@ func.func @f(%a: f64, %n: index) {
 #csr = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed), posWidth = 32, crdWidth = 32 }>
 // CHECK: error: sparse_tensor.workspace: expected a subscript for each level but the last
 func.func @f(%n: index) {
-  %0 = sparse_tensor.assemble add %out[%n, %n] unsorted 0 : tensor<?x?xf64, #csr> {
+  %0 = sparse_tensor.build add %out[%n, %n] unsorted 0 : tensor<?x?xf64, #csr> {
     sparse_tensor.workspace %row for %out[] depth 1 {
     }
   }

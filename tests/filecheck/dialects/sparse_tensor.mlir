@@ -37,8 +37,8 @@ func.func @building(%A: tensor<?x?xf64, #csr>, %a: f64, %i: index, %j: index, %n
   %values = sparse_tensor.array %A[2]
   // CHECK: %B = sparse_tensor.pack [%n, %n] (%positions, %coordinates, %values) : tensor<?x?xf64, #csr>
   %B = sparse_tensor.pack [%n, %n] (%positions, %coordinates, %values) : tensor<?x?xf64, #csr>
-  // CHECK: %C = sparse_tensor.assemble add %entries[%n, %n] unsorted 1 : tensor<?x?xf64, #csr> {
-  %C = sparse_tensor.assemble add %entries[%n, %n] unsorted 1 : tensor<?x?xf64, #csr> {
+  // CHECK: %C = sparse_tensor.build add %entries[%n, %n] unsorted 1 : tensor<?x?xf64, #csr> {
+  %C = sparse_tensor.build add %entries[%n, %n] unsorted 1 : tensor<?x?xf64, #csr> {
     // CHECK: sparse_tensor.append %entries[%i, %j], %a
     sparse_tensor.append %entries[%i, %j], %a
     // CHECK: sparse_tensor.workspace %fiber for %entries[%i] depth 2 {

@@ -4,7 +4,7 @@
 
 // Loops that follow the levels append entries as they come, where the mask holds.
 // CHECK-LABEL: func.func @in_order
-// CHECK:       sparse_tensor.assemble assign %out[%n, %n] unsorted 0
+// CHECK:       sparse_tensor.build assign %out[%n, %n] unsorted 0
 // CHECK:         scf.if %mask
 // CHECK-NEXT:      sparse_tensor.append %out[%i, %j], %a
 func.func @in_order(%a: f64, %mask: i1, %n: index) -> tensor<?x?xf64, #csr> {
@@ -22,7 +22,7 @@ func.func @in_order(%a: f64, %mask: i1, %n: index) -> tensor<?x?xf64, #csr> {
 
 // When columns come first, the entries must be sorted by row. Within a row they are in order already.
 // CHECK-LABEL: func.func @transposed
-// CHECK:       sparse_tensor.assemble assign %out[%n, %n] unsorted 1
+// CHECK:       sparse_tensor.build assign %out[%n, %n] unsorted 1
 func.func @transposed(%a: f64, %mask: i1, %n: index) -> tensor<?x?xf64, #csr> {
   %c0 = arith.constant 0 : index
   %zero = teal.constant 0.0 : f64
@@ -38,7 +38,7 @@ func.func @transposed(%a: f64, %mask: i1, %n: index) -> tensor<?x?xf64, #csr> {
 
 // When only the last level is out of order, each row gathers in the workspace that the schedule names.
 // CHECK-LABEL: func.func @by_rows
-// CHECK:       sparse_tensor.assemble add %out[%n, %n] unsorted 0
+// CHECK:       sparse_tensor.build add %out[%n, %n] unsorted 0
 // CHECK-NEXT:    loop.for "i"
 // CHECK-NEXT:      sparse_tensor.workspace %[[ROW:\w+]] for %out[%i] depth 2
 // CHECK-NEXT:        loop.for "k"
@@ -60,7 +60,7 @@ func.func @by_rows(%a: f64, %mask: i1, %n: index) -> tensor<?x?xf64, #csr> {
 
 // Without a workspace, the same loops need a sort by both levels.
 // CHECK-LABEL: func.func @sorted
-// CHECK:       sparse_tensor.assemble add %out[%n, %n] unsorted 2
+// CHECK:       sparse_tensor.build add %out[%n, %n] unsorted 2
 // CHECK-NOT:   sparse_tensor.workspace
 func.func @sorted(%a: f64, %mask: i1, %n: index) -> tensor<?x?xf64, #csr> {
   %c0 = arith.constant 0 : index

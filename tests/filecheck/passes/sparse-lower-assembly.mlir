@@ -14,7 +14,7 @@
 // CHECK:       sparse_tensor.pack [%n] (%{{\w+}}, %{{\w+}}, %[[VALUES]])
 func.func @count_then_fill(%x: tensor<?xf64>, %n: index) -> tensor<?xf64, #sparse> {
   %c0 = arith.constant 0 : index
-  %y = sparse_tensor.assemble assign %out[%n] unsorted 0 : tensor<?xf64, #sparse> {
+  %y = sparse_tensor.build assign %out[%n] unsorted 0 : tensor<?xf64, #sparse> {
     loop.for "i" %i = %c0 to %n {
       %a = teal.access %x[%i] : f64
       %root = teal.apply sqrt(%a) : f64
@@ -31,7 +31,7 @@ func.func @count_then_fill(%x: tensor<?xf64>, %n: index) -> tensor<?xf64, #spars
 // CHECK:       math.cttz
 // CHECK:       sparse_tensor.pack
 func.func @dense_workspace(%a: f64, %j: index, %n: index) -> tensor<?xf64, #sparse> {
-  %y = sparse_tensor.assemble add %out[%n] unsorted 0 : tensor<?xf64, #sparse> {
+  %y = sparse_tensor.build add %out[%n] unsorted 0 : tensor<?xf64, #sparse> {
     sparse_tensor.workspace %fiber for %out[] depth 1 {
       sparse_tensor.append %fiber[%j], %a
     }
@@ -46,7 +46,7 @@ func.func @dense_workspace(%a: f64, %j: index, %n: index) -> tensor<?xf64, #spar
 // CHECK:       scf.while
 // CHECK:       sparse_tensor.pack
 func.func @hashed_workspace(%a: f64, %j: index, %n: index) -> tensor<?xf64, #sparse> {
-  %y = sparse_tensor.assemble add %out[%n] unsorted 0 : tensor<?xf64, #sparse> {
+  %y = sparse_tensor.build add %out[%n] unsorted 0 : tensor<?xf64, #sparse> {
     sparse_tensor.workspace %fiber for %out[] depth 0 {
       sparse_tensor.append %fiber[%j], %a
     }
