@@ -91,7 +91,10 @@ def test_extents_that_disagree_fail_the_call(text, operands, capsys):
     [
         (over_rows("%t = arith.subf %a, %s : f64"), "combine its output once"),
         (over_rows("%u = arith.mulf %s, %a : f64\n %t = arith.addf %s, %u : f64"), "combine its output once"),
-        (over_rows("%u = math.round %a : f64\n %t = arith.addf %s, %u : f64"), "no operator for math.round"),
+        (
+            over_rows("%u = arith.bitcast %a : f64 to f64\n %t = arith.addf %s, %u : f64"),
+            "no operator for arith.bitcast",
+        ),
         (over_rows("%t = arith.addf %s, %a : f64", subscripts="(i floordiv 2, j)"), "constant multiples"),
         (MATVEC.replace("f64", "f16"), "f16 is not one of TEAL's dtypes"),
         (

@@ -11,19 +11,21 @@ from dataclasses import dataclass
 from xdsl.dialects import cf, func, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseIntOrFPElementsAttr, MemRefType, TensorType
 from xdsl.dialects.linalg import ops as linalg
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, Region, SSAValue
 from xdsl.utils.hints import isa
 
 from teal_xdsl.core import terms
 from teal_xdsl.core.extents import Axis, Extent, Requirement, combine
 from teal_xdsl.core.signature import Parameter, Signature
 from teal_xdsl.core.terms import Index, Program, Statement, Subscript, Term, Variable
-from teal_xdsl.dialects import arith
+from teal_xdsl.dialects import arith, sparse_upstream
 from teal_xdsl.dialects.types import constant_of, tensor_type_of
 from teal_xdsl.ir.analysis import error_at, location_of
 from teal_xdsl.ir.builder import INDEX, constant_value
 from teal_xdsl.ir.from_terms import build_module
 from teal_xdsl.ir.to_terms import FORMULAS
+from teal_xdsl.passes.teal.linalg import layouts
+from teal_xdsl.passes.teal.linalg.presence import Presence
 from teal_xdsl.passes.teal.linalg.scalars import dtype_at, meaning_of
 from teal_xdsl.passes.teal.linalg.structured import (
     as_reduction,
@@ -59,6 +61,10 @@ def import_function(function: func.FuncOp) -> func.FuncOp:
     return imported
 
 
+def _zero(like: Term) -> Term:
+    return terms.Literal(0, like.dtype)
+
+
 class _Importer:
     def __init__(self, function: func.FuncOp) -> None:
         self.function = function
@@ -67,6 +73,7 @@ class _Importer:
         self.names: set[str] = set()
         self.statements: list[Statement] = []
         self.requirements: dict[Requirement, None] = {}
+        self.presence = Presence(self.term, self.run, self.is_operand)
 
     def program(self) -> Program:
         operands = tuple(map(self.operand, self.function.args))
@@ -118,10 +125,34 @@ class _Importer:
 
     def copy(self, op: Operation, value: SSAValue, source: Variable | _Uniform) -> Variable:
         indices = indices_over(source.shape)
-        return self.define(op, value, indices, self.entry(source, [*map(Subscript.of, indices)]))
+        entry = self.entry(source, [*map(Subscript.of, indices)])
+        return self.define(op, value, indices, terms.cast(entry, dtype_at(op, value.type)))
 
     def tensor(self, value: SSAValue) -> Variable | _Uniform:
         return self.tensors.get(value) or _Uniform(self.term(value), ())
+
+    def shape(self, value: SSAValue) -> Sequence[Extent]:
+        return self.tensor(value).shape
+
+    def is_operand(self, access: terms.Access) -> bool:
+        return any(self.tensors[argument] == access.variable for argument in self.function.args)
+
+    def at(self, value: SSAValue, subscripts: Sequence[Subscript], *, may_leave: bool = False) -> Term:
+        """For subscripts that the caller has checked, unless they may leave the tensor."""
+        source = self.tensor(value)
+        for subscript, extent in zip(subscripts, source.shape, strict=True):
+            if subscript.alone:
+                self.require(subscript.alone.extent, extent)
+        if isinstance(source, _Uniform):
+            return source.value
+        outside = terms.Literal(source.type.fill, source.type.dtype) if may_leave else None
+        return terms.Access(source, tuple(subscripts), outside)
+
+    def run(self, region: Region, arguments: Sequence[Term]) -> Term:
+        end = region.block.last_op
+        assert end is not None
+        self.terms |= zip(region.block.args, arguments, strict=True)
+        return self.term(end.operands[0])
 
     def entry(self, source: Variable | _Uniform, subscripts: Sequence[Subscript]) -> Term:
         for subscript, extent in zip(subscripts, source.shape, strict=True):
@@ -156,18 +187,22 @@ class _Importer:
 
     def new_tensor(self, op: Operation, value: SSAValue) -> Variable | _Uniform:
         dtype = dtype_at(op, value.type)
-        if isinstance(op, tensor.CastOp):
-            source = self.tensor(op.source)
+        if op.name in layouts.LAYOUTS:
+            indices, entry = layouts.LAYOUTS[op.name](op, self)
+            self.fit([index.extent for index in indices], value)
+            return self.define(op, value, indices, entry)
+        is_copy = op.name == "bufferization.alloc_tensor" and op.operand_types == (value.type,)
+        if is_copy or isinstance(op, tensor.CastOp | sparse_upstream.ConvertOp):
+            source = self.tensor(op.operands[0])
             self.fit(source.shape, value)
-            return source if op.source.type == value.type else self.copy(op, value, source)
-        if (
-            isinstance(op, arith.ConstantOp)
-            and isa(op.value, DenseIntOrFPElementsAttr)
-            and op.value.is_splat()
-        ):
-            return _Uniform(
-                terms.Literal(constant_of(op.value.get_attrs()[0], dtype), dtype), static_shape(value)
-            )
+            return source if op.operand_types[0] == value.type else self.copy(op, value, source)
+        if isinstance(op, tensor.SplatOp) and len(op.operands) == 1:
+            return _Uniform(self.term(op.input), static_shape(value))
+        if isinstance(op, arith.ConstantOp) and isa(op.value, DenseIntOrFPElementsAttr):
+            indices, entry = layouts.constant(op, op.value, dtype)
+            if isinstance(entry, terms.Literal):
+                return _Uniform(entry, static_shape(value))
+            return self.define(op, value, indices, entry)
         is_allocation = op.name == "bufferization.alloc_tensor" and all(
             type == INDEX for type in op.operand_types
         )
@@ -206,14 +241,18 @@ class _Importer:
             if len(set(kept)) < len(place):
                 raise error_at(op, "expected each subscript of an output to be a loop of its own")
             bound = tuple(index for index in indices if index not in kept)
-            value = (
-                self.reduction(op, old, new, block.args[first_output:], bound) if bound else self.term(new)
-            )
+            if bound:
+                value = self.reduction(op, result, old, new, block.args[first_output:], bound)
+            elif isinstance(new.owner, sparse_upstream.EntryOp) and self.terms[old] != _zero(self.terms[old]):
+                value = terms.apply("where", self.presence.of(new), self.term(new), self.terms[old])
+            else:
+                value = self.term(new)
             self.tensors[result] = self.define(op, result, kept, value)
 
     def reduction(
         self,
         op: Operation,
+        result: SSAValue,
         old: SSAValue,
         new: SSAValue,
         accumulators: Sequence[SSAValue],
@@ -226,8 +265,17 @@ class _Importer:
             for n, each in enumerate(accumulators)
         }
         self.terms = known | stand_ins
-        value, self.terms = self.term(new), known
-        return as_reduction(op, value, bound, initial, stand_ins[old], stand_ins.values())
+        if not isinstance(custom := new.owner, sparse_upstream.ReduceOp):
+            value, self.terms = self.term(new), known
+            return as_reduction(op, value, bound, initial, stand_ins[old], stand_ins.values())
+        left, right, start = custom.arguments
+        value = self.run(custom.body, [self.term(left), self.term(right)])
+        present = self.presence.of(right if left is old else left)
+        self.terms = known
+        if not tensor_type_of(result.type).is_sparse:
+            return as_reduction(op, value, bound, initial, stand_ins[old], stand_ins.values(), present)
+        total = as_reduction(op, value, bound, self.term(start), stand_ins[old], stand_ins.values(), present)
+        return terms.apply("where", terms.Reduce("or", bound, present), total, initial)
 
     def extent(self, value: SSAValue) -> Extent:
         op = value.owner
@@ -254,11 +302,18 @@ class _Importer:
         assert isinstance(op, Operation)
         if isinstance(op, arith.ConstantOp):
             return terms.Literal(constant_of(op.value, dtype := dtype_at(op, value.type)), dtype)
+        if op.name == "complex.constant":
+            dtype = dtype_at(op, value.type)
+            return terms.Literal(constant_of(op.properties["value"], dtype), dtype)
         if isinstance(op, tensor.DimOp):
             return terms.ExtentValue(self.extent(value))
         if isinstance(op, tensor.ExtractOp):
             place = [Subscript((), n) for each in op.indices if (n := constant_value(each)) is not None]
             if len(place) < len(op.indices):
-                raise error_at(op, "expected constant subscripts: TEAL has no indirect access")
+                computed = [Subscript.of_value(self.term(each)) for each in op.indices]
+                within = [Subscript.within(each.alone) if each.alone else each for each in computed]
+                return self.at(op.tensor, within, may_leave=True)
             return self.entry(self.tensor(op.tensor), place)
+        if isinstance(op, sparse_upstream.EntryOp):
+            return self.presence.value(op)
         return meaning_of(op, [*map(self.term, op.operands)])

@@ -20,8 +20,15 @@ _OTHER_OPS = {
     "arith.remsi": "fmod", "arith.minimumf": "minimum", "arith.maximumf": "maximum", "arith.select": "where",
     "math.powf": "pow", "math.ipowi": "pow",
     "complex.add": "add", "complex.mul": "mul", "complex.div": "div", "complex.neg": "neg",
+    "complex.abs": "abs", "complex.conj": "conj", "complex.re": "real", "complex.im": "imag",
+    "complex.sqrt": "sqrt", "complex.exp": "exp", "complex.log": "log", "complex.sin": "sin",
+    "complex.cos": "cos", "complex.tanh": "tanh", "complex.log1p": "log1p", "complex.expm1": "expm1",
+    "math.absi": "abs", "math.roundeven": "round", "arith.floordivsi": "floordiv",
+    "arith.andi": "bitwise_and", "arith.ori": "bitwise_or", "arith.xori": "bitwise_xor",
+    "arith.shli": "left_shift", "arith.shrsi": "right_shift",
 }  # fmt: skip
 _ON_UNSIGNED = {"arith.minui": "minimum", "arith.maxui": "maximum", "arith.remui": "fmod"}
+_ON_UNSIGNED |= {"arith.divui": "floordiv", "arith.shrui": "right_shift"}
 _SIGNED_CASTS = ("extsi", "sitofp", "index_cast", "extf", "truncf", "fptosi")
 
 # In the order of upstream's enumerations.
@@ -33,7 +40,7 @@ def _operator_of(op: Operation, dtype: DType) -> Operator | None:
     for operator in OPERATORS.values():
         if dtype.among(operator.lowerings) == Instruction(op.name):
             return operator
-    return OPERATORS.get(_OTHER_OPS.get(op.name, ""))
+    return OPERATORS.get(_OTHER_OPS.get(op.name, op.name.removeprefix("math.")))
 
 
 def dtype_at(op: Operation, type: Attribute) -> DType:
@@ -62,6 +69,12 @@ def _composed(name: str, operands: Sequence[Term]) -> Term | None:
         case "arith.minnumf" | "arith.maxnumf", [a, b]:
             best = apply("minimum" if name == "arith.minnumf" else "maximum", a, b)
             return apply("where", apply("isnan", a), b, apply("where", apply("isnan", b), a, best))
+        case "arith.divsi", [a, b]:
+            return apply("floordiv", apply("add", a, apply("neg", apply("fmod", a, b))), b)
+        case "math.round", [a]:
+            whole = apply("trunc", a)
+            is_far = apply("ge", apply("abs", apply("add", a, apply("neg", whole))), Literal(0.5, a.dtype))
+            return apply("where", is_far, apply("add", whole, apply("sign", a)), whole)
         case "math.fma", [a, b, c]:
             return apply("add", apply("mul", a, b), c)
         case "math.rsqrt", [a]:
@@ -102,7 +115,13 @@ def meaning_of(op: Operation, operands: Sequence[Term]) -> Term:
         return cast(cast(operands[0], DType(f"u{dtype.bits}")), dtype)
     if name == "xori" and dtype is DType.BOOL:
         return apply("ne", *operands)
-    if (operator := _operator_of(op, dtype)) and operator.accepts(dtype):
+    if op.name == "math.round":  # Unlike the operator, it rounds halves away from zero.
+        return _composed(op.name, operands) or operands[0]
+    if (
+        operands
+        and (operator := _operator_of(op, operands[-1].dtype))
+        and operator.accepts(operands[-1].dtype)
+    ):
         return apply(operator.name, *operands)
     if op.name in _ON_UNSIGNED and dtype.is_integer:
         return cast(apply(_ON_UNSIGNED[op.name], *map(_unsigned, operands)), dtype)

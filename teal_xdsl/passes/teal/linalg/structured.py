@@ -75,6 +75,18 @@ def loops_of(
     return indices_over([extents[n] for n in range(len(extents))])
 
 
+def _as_extreme(value: Term) -> Term:
+    """`where(a < b, a, b)` is how people write a minimum."""
+    match value:
+        case terms.Apply("where", (terms.Apply("lt" | "le" | "gt" | "ge" as test, compared), *chosen)):
+            if tuple(chosen) in (compared, compared[::-1]):
+                is_least = (test[0] == "l") == (tuple(chosen) == compared)
+                return terms.apply("minimum" if is_least else "maximum", *chosen)
+        case _:
+            pass
+    return value
+
+
 def as_reduction(
     op: Operation,
     value: Term,
@@ -82,13 +94,18 @@ def as_reduction(
     initial: Term,
     old: Term,
     accumulators: Collection[Term],
+    present: Term | None = None,
 ) -> Term:
     """`value` is what the body makes of `old`, one of the accumulators, which starts as `initial`."""
+    value = _as_extreme(value)
     if isinstance(value, terms.Apply) and OPERATORS[operator := value.operator].identity:
         parts = _parts(value, operator)
         others = [part for part in parts if not set(part.accesses) & set(accumulators)]
         if len(others) == len(parts) - 1 and old in parts:
-            total = terms.Reduce(operator, bound, terms.apply(operator, *others))
+            body = terms.apply(operator, *others)
+            if present is not None:
+                body = terms.apply("where", present, body, terms.identity(operator, body.dtype))
+            total = terms.Reduce(operator, bound, body)
             is_neutral = terms.same_value(initial, terms.identity(operator, value.dtype))
             return total if is_neutral else terms.apply(operator, initial, total)
     raise error_at(
