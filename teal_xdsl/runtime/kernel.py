@@ -169,6 +169,9 @@ class IRKernel(Kernel):
             return self._function.compilation.emit(stage)
         return super().emit(stage, out=out, **operands)
 
+    def tune(self, /, *_: object, **__: object) -> Any:
+        raise TealError("tune needs a program in TEAL's language, and this kernel is from IR")
+
     def as_operator(self, /, **_: object) -> Any:
         raise TealError("as_operator needs a program in TEAL's language, and this kernel is from IR")
 
