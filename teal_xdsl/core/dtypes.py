@@ -8,7 +8,7 @@ import numpy as np
 
 Scalar = bool | int | float | complex
 T = TypeVar("T")
-NO_COMPLEX_VECTORS = "there are no vectors of complex numbers"
+ONLY_COMPLEX_SUMS = "vectors reduce complex numbers by sums alone"
 
 
 class DType(StrEnum):
@@ -57,10 +57,6 @@ class DType(StrEnum):
     def real(self) -> "DType":
         """The type of each half of a complex number; any other type is its own."""
         return DType(f"f{self.bits // 2}") if self.kind == "c" else self
-
-    @property
-    def has_vectors(self) -> bool:
-        return self.kind != "c"
 
     @property
     def half(self) -> "DType":

@@ -17,8 +17,6 @@ class Loop:
     """The index that it runs over, or that it was split from."""
     dimension: int | None
     """The dimension of the target that this index picks; None for a reduction."""
-    has_vectors: bool = True
-    """Whether all that changes with its index can be held in vectors."""
     step: int = 1
     is_sequential: bool = False
     """Whether its iterations are the steps of a recurrence."""

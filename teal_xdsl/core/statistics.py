@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 _LARGEST_TILE = 128
+LARGEST_FIXED = 8
+SHORT = 4
+"""A loop of at most so many iterations fills no vector, and is unrolled if that number is known."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,8 @@ class Statistics:
 
     It is 1 where the entries are spread evenly, and large where a few coordinates hold most of them.
     """
+    fixed: tuple[int, ...] = ()
+    """The dimensions whose extents are exact. The code takes them as constants, and refuses any others."""
 
 
 def nearest_power(number: float, bits: int) -> float:
@@ -30,6 +35,16 @@ def typical_extent(extent: int) -> int:
     if extent <= _LARGEST_TILE:
         return 1 << max(extent - 1, 0).bit_length()
     return int(nearest_power(extent, 2))
+
+
+def close_extent(extent: int) -> int:
+    """A finer bucket, for a call that is long enough to be worth more variants of its code."""
+    if extent <= LARGEST_FIXED:
+        return max(extent, 1)
+    if extent > _LARGEST_TILE:
+        return typical_extent(extent)
+    step = 8 if extent <= 64 else 16
+    return -(-extent // step) * step
 
 
 def largest_extent(typical: int) -> int:

@@ -20,12 +20,23 @@ class Costs:
     accumulate: float = 4
     sort: float = 30
     transpose: float = 12
-    tiled_multiply_add: float = 0.03
+    cycle: float = 0.4
+    thread_start: float = 3000
     double_double: float = 1.2
     """Of each operation, beyond what it costs in doubles."""
     vector_gain: float = 4
     tile_gain: float = 6
     thread_gain: float = 1.5
+
+
+@dataclass(frozen=True)
+class Streaming:
+    """Stores that pass the cache by."""
+
+    least_bytes: int
+    """Of a target for which they pay."""
+    fence: str
+    """The intrinsic of LLVM that orders them before later stores."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +92,10 @@ class Target(ABC):
     def has_fast_gather(self) -> bool:
         """Whether a gather beats scalar loads."""
         return False
+
+    @property
+    def streaming(self) -> Streaming | None:
+        return None
 
     @property
     def llvm_features(self) -> str:

@@ -48,6 +48,7 @@ class Mark(StrEnum):
     SAFE_FROM_ZERO = "safe_from_zero", _FOR, UnitAttr, "its body may be evaluated at any counter from 0"
     UNROLL = "unroll", _FOR, IntegerAttr, "`loop-unroll` runs so many iterations together"
     PREFETCH = "prefetch", _FOR, IntegerAttr, "`loop-prefetch` looks so many iterations ahead"
+    STREAM = "stream", f"{_FOR} loop.update", UnitAttr, "`loop-stream-stores` writes past the cache"
     WORKSPACE = "workspace", _BUFFER, IntegerAttr, "gather fibers under a bitmap this deep; 0 is a hash table"
     OVERWRITTEN = "overwritten", f"{_BUFFER} teal.update", UnitAttr, "no entry keeps its initial value"
     STAGED = "staged", _SEARCHES, UnitAttr, "look the coordinate up in a dense table of the fiber"

@@ -36,6 +36,8 @@ from teal_xdsl.passes.teal.plan import PlanProgram, explain
 from teal_xdsl.passes.teal.to_loop import TealToLoop
 from teal_xdsl.passes.vector.lower_operators import LowerOperators
 from teal_xdsl.passes.vector.prefetch import PrefetchReads
+from teal_xdsl.passes.vector.split_complex import SplitComplex
+from teal_xdsl.passes.vector.stream_stores import StreamStores
 from teal_xdsl.passes.vector.sum_in_runs import SumInRuns
 from teal_xdsl.passes.vector.tensorize import TensorizeLoops
 from teal_xdsl.passes.vector.unroll import UnrollLoops
@@ -71,9 +73,11 @@ def passes_to(
         TensorizeLoops(cpu, tuple(intrinsics)),
         SumInRuns(),
         LowerOperators(),
+        SplitComplex(),
         VectorizeLoops(cpu),
         UnrollLoops(),
         PrefetchReads(),
+        StreamStores(cpu),
         LoopToAffine(cpu),
         LowerPairs(),
         CheckForInterrupts(),

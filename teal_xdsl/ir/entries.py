@@ -16,8 +16,9 @@ from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import array_type, dtype_of, memory_type, scalar_type
 from teal_xdsl.ir.analysis import enclosing, top_level
 from teal_xdsl.ir.builder import Builder, Operand, constant_value, element_type
+from teal_xdsl.ir.llvm_types import size_of
 
-_CACHE_LINE = 64
+CACHE_LINE = 64
 _COPY_LANES = 16
 _MOST_ENTRIES = 2**56
 
@@ -85,6 +86,16 @@ def is_inside(build: Builder, subscripts: Sequence[SSAValue], extents: Sequence[
     )
 
 
+def address_of(build: Builder, array: SSAValue, subscripts: Sequence[SSAValue]) -> SSAValue:
+    """In bytes."""
+    layout = build.insert(memref.ExtractStridedMetaDataOp(array))
+    position: SSAValue = layout.offset
+    for subscript, stride in zip(subscripts, layout.strides, strict=True):
+        position = build.add(position, build.mul(subscript, stride))
+    start = build.value(memref.ExtractAlignedPointerAsIndexOp(array))
+    return build.add(start, build.mul(position, size_of(element_type(array.type))))
+
+
 def allocate(build: Builder, element: Attribute, *extents: Operand, name: str | None = None) -> SSAValue:
     array = build.value(loop.AllocateOp([*map(build.operand, extents)], array_type(element, len(extents))))
     array.name_hint = name
@@ -110,7 +121,7 @@ def per_worker(
     parallel = parent if isinstance(parent, loop.ParallelOp) else enclosing(parent, loop.ParallelOp)
     with before_loops(build):
         # Slices are padded to whole cache lines, which keeps them aligned and the workers apart.
-        size = build.mul(build.ceildiv(checked_product(build, extents), _CACHE_LINE), _CACHE_LINE)
+        size = build.mul(build.ceildiv(checked_product(build, extents), CACHE_LINE), CACHE_LINE)
         total = checked_product(build, [parallel.workers if parallel else 1, size])
         memory = allocate(build, element, total, name="scratch")
         if initial is not None:

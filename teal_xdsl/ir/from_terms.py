@@ -56,8 +56,10 @@ def build_module(
     return ModuleOp([function])
 
 
-def write_program(function: func.FuncOp, program: Program, given: Sequence[Axis]) -> None:
-    """Replace the function's body."""
+def write_program(
+    function: func.FuncOp, program: Program, given: Sequence[Axis], fixed: Mapping[Axis, int] | None = None
+) -> None:
+    """Replace the function's body. The `fixed` extents are checked, and then taken as constants."""
     block = Block(arg_types=function.function_type.inputs.data)
     function.body.erase_block(0, safe_erase=False)
     function.body.add_block(block)
@@ -65,6 +67,9 @@ def write_program(function: func.FuncOp, program: Program, given: Sequence[Axis]
     for operand, argument in zip(program.operands, block.args, strict=False):
         writer.tensors[operand.name], argument.name_hint = argument, name_hint(operand.name)
     writer.extents |= zip(given, block.args[len(program.operands) :], strict=True)
+    for axis, extent in (fixed or {}).items():
+        writer.build.insert(teal.RequireOp("eq", writer.extent(axis), writer.extent(extent)))
+        writer.extents[axis] = writer.extent(extent)
     writer.write(program)
 
 

@@ -11,7 +11,7 @@ from math import prod, sqrt
 
 from teal_xdsl.core.extents import Axis, Extent, Formula, axes_in, evaluate
 from teal_xdsl.core.selecting import picked_index
-from teal_xdsl.core.statistics import Statistics, largest_extent
+from teal_xdsl.core.statistics import SHORT, Statistics, largest_extent
 from teal_xdsl.core.support import Masked, Present, SupportAnalysis
 from teal_xdsl.core.target import Target
 from teal_xdsl.core.terms import Access, Apply, Index, IndexValue, Reduce, Term, Variable
@@ -125,6 +125,12 @@ class Estimates:
             shape = known[operand.name].shape if operand.name in known else (default,) * operand.type.order
             self.axes |= {Axis(operand.name, dimension): extent for dimension, extent in enumerate(shape)}
         self.known = known
+        self.fixed = {
+            Axis(operand.name, dimension): known[operand.name].shape[dimension]
+            for operand in operands
+            if operand.name in known
+            for dimension in known[operand.name].fixed
+        }
         self.varying: set[Variable] | None = None
         """Inside a loop, the variables that change from pass to pass."""
 
@@ -146,9 +152,18 @@ class Estimates:
             axes = {axis: self.axes.get(axis, DEFAULT_DENSE_EXTENT) for axis in axes_in([extent])}
             value = evaluate(extent, axes)
             # A difference of two rough extents says little; it is seldom far below the larger.
-            is_rough = axes and not isinstance(extent, Axis)
+            is_rough = not isinstance(extent, Axis) and not axes.keys() <= self.fixed.keys()
             self._extents[extent] = max(value, max(axes.values()) / 4 if is_rough else 1, 1)
         return self._extents[extent]
+
+    def is_known(self, index: Index) -> bool:
+        """Whether its extent is a constant of the code."""
+        return all(axis in self.fixed for axis in axes_in([index.extent]))
+
+    def if_short(self, index: Index) -> int | None:
+        """The extent of an index whose loop is best unrolled completely."""
+        extent = evaluate(index.extent, self.fixed) if self.is_known(index) else 0
+        return extent if 0 < extent <= SHORT else None
 
     def most(self, extent: Extent) -> float:
         """A bound that holds for every call that the plan may serve."""
@@ -189,6 +204,13 @@ class Estimates:
         if variable.type.is_sparse:
             return max(self.of(variable).positions[-1], 1)
         return min(prod(self.extent(extent) for extent in variable.shape), _MOST)
+
+    def may_stream(self, variable: Variable) -> bool:
+        """Whether a call's own extents might make a dense tensor too large for the cache."""
+        streaming, most = self.target.streaming, prod(self.most(extent) for extent in variable.shape)
+        if not streaming or variable.type.is_sparse:
+            return False
+        return streaming.least_bytes <= most * variable.type.dtype.bits / 8 < _MOST
 
     def distinct(self, access: Access, known: Indices) -> tuple[float, float]:
         """How many values the subscripts within `known` take in stored entries, and how many they could."""

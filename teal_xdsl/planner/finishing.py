@@ -13,9 +13,11 @@ from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.naming import with_parts
 from teal_xdsl.planner.nests import Loops, Nest, NestPlanner, paths
 from teal_xdsl.planner.orders import Order, dimensions_in
+from teal_xdsl.planner.register_tiles import as_dense_contraction
 from teal_xdsl.planner.sketches import sketch_of
 from teal_xdsl.planner.temporaries import StatementPlanner, sparse_format
-from teal_xdsl.planner.tiling import Tiler, as_dense_contraction
+from teal_xdsl.planner.tiling import Tiler
+from teal_xdsl.planner.transposes import transposing_steps
 from teal_xdsl.planner.tuning import Tuner
 
 
@@ -48,9 +50,10 @@ class Finisher:
             nest = NestPlanner(statement, estimates, may_transpose=False).with_order(order)
         tuner = Tuner(nest, estimates, self.machine.target)
         sketch = sketch_of(statement, estimates.support)
+        threads = self.machine.threads and tuner.is_worth_threads
         if contraction:
-            steps = Tiler(contraction, estimates, self.machine).steps(bool(self.parallelize(tuner)))
-        else:
+            steps = Tiler(contraction, self.machine).steps(threads)
+        elif given or self.is_plain or not (steps := transposing_steps(nest, estimates, threads)):
             steps = [*_reorders(nest.loops, first, given), *given]
             steps += self.completion(tuner, given, self.sketch_after(sketch, steps))
         if not self.is_plain and not any(step.kind == "widen" for step in given):
@@ -96,6 +99,7 @@ class Finisher:
         if not kinds & {"vectorize", "stage", "tensorize"}:
             vectorized = self.applicable(tuner.vectorize(), sketch)
             steps += [*vectorized, *([] if "unroll" in kinds else tuner.unroll(vectorized))]
+            steps += [] if "stream" in kinds else tuner.stream(vectorized)
         if not kinds & {"vectorize", "stage", "prefetch", "unroll"}:
             steps += [*tuner.stage(), *tuner.prefetch()]
         if "parallelize" not in kinds:

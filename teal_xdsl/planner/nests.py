@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
+from math import inf, prod
 
 from teal_xdsl.core.assembly import fits_workspace, unsorted_levels
 from teal_xdsl.core.dtypes import DType
 from teal_xdsl.core.operators import OPERATORS
+from teal_xdsl.core.selecting import scatters
 from teal_xdsl.core.support import Masked
 from teal_xdsl.core.terms import Access, Apply, Index, Reduce, Statement, Term, read
 from teal_xdsl.planner.cancellation import Recomputation
@@ -26,13 +29,21 @@ from teal_xdsl.planner.naming import outer_reductions
 from teal_xdsl.planner.orders import (
     Order,
     after_sources,
+    fills_vectors,
     follow_storage,
+    has_short_rows,
     is_contiguous,
     is_walkable,
     rearrangements,
     stored_order,
     with_steps_in_order,
 )
+
+_LONG = 16
+_MOST_STARTS = 16
+_OUT_OF_ORDER = 0.05
+"""Jumping about in memory costs more than the reads of the innermost loop show."""
+MOST_COPIES = 32
 
 
 @dataclass(frozen=True)
@@ -59,6 +70,10 @@ class Scope:
         return [leaf for leaf in leaves(self.pattern) if isinstance(leaf, Pick)]
 
     @property
+    def all_indices(self) -> list[Index]:
+        return [*self.indices, *(index for scope in self.inner for index in scope.all_indices)]
+
+    @property
     def all_accesses(self) -> list[Access]:
         return [*self.accesses, *(access for scope in self.inner for access in scope.all_accesses)]
 
@@ -79,7 +94,7 @@ class Nest:
     statement: Statement
     loops: Loops
     tile: Index | None
-    """A dimension of the target whose lanes stay in registers while the loops inside it run."""
+    """An index whose lanes stay in registers while the loops inside it run."""
     transposed: frozenset[Access]
     cost: float
 
@@ -158,12 +173,18 @@ class NestPlanner:
         tile = self.tile_in(order)
         loops = self.loops(self.scope, (), order, EVERYWHERE, tile, transposes)
         transposed = frozenset(_conflicts(loops) if transposes else ())
-        is_parallel = order and self.estimates.size(order[:1]) >= 8 and order[0] not in self.in_sequence
-        cost = (
-            self.with_target(loops, tile) / (self.costs.thread_gain if is_parallel else 1) + self.costs.nest
-        )
+        shared = loop_to_share(self.statement, order, self.estimates)
+        is_parallel = shared and self.estimates.size([shared]) >= 8 and shared not in self.in_sequence
+        cost = self.with_target(loops, tile) * (1 + _OUT_OF_ORDER * self.inversions(order))
+        cost = cost / (self.costs.thread_gain if is_parallel else 1) + self.costs.nest
         cost = cost * self.estimates.weight(self.statement.reads) + self.cost_of_copies(transposed)
         return Nest(self.statement, loops, tile, transposed, cost)
+
+    def inversions(self, order: Order) -> int:
+        """The pairs of loops that a dense nest takes against the order of its target's storage."""
+        stored = [index for index in stored_order(self.target) if not self.sparse]
+        places = [order.index(index) for index in stored if index in order]
+        return sum(first > second for first, second in combinations(places, 2))
 
     def cost_of_copies(self, transposed: frozenset[Access]) -> float:
         return sum(
@@ -172,9 +193,35 @@ class NestPlanner:
             for access in transposed
         )
 
+    def tile_around_short_loops(self, order: Order) -> Index | None:
+        """The innermost long loop, if all that it holds unrolls, and reads whole vectors or short rows."""
+        short = self.estimates.if_short
+        index = next((each for each in reversed(order) if not short(each)), None)
+        if index is None or self.estimates.size([index]) < _LONG or self.scope.has_rare_loops:
+            return None
+        inside = [*order[order.index(index) + 1 :]]
+        scopes = [each for each in self.scope.inner if not each.free.isdisjoint([index, *inside])]
+        copies = prod(short(each) or inf for each in inside) * max(map(self.copies_of, scopes), default=1)
+        if copies > MOST_COPIES or not (inside or scopes) or self.statement.target.type.is_sparse:
+            return None
+        moving = {index, *inside, *(each for scope in scopes for each in scope.all_indices)}
+        bounds = (*self.sparse, *_comparisons(self.scope))
+        if moving & self.in_sequence or any(each.indices & moving for each in bounds):
+            return None
+        readers = [each for each in (*self.accesses, self.target) if index in each.indices]
+        is_near = all(fills_vectors(each, index) or has_short_rows(each, index, short) for each in readers)
+        return index if is_near else None
+
+    def copies_of(self, scope: Scope) -> float:
+        """How many its body takes if all its loops are unrolled."""
+        own = prod(self.estimates.if_short(index) or inf for index in scope.indices)
+        return own * max(map(self.copies_of, scope.inner), default=1)
+
     def tile_in(self, order: Order) -> Index | None:
+        if thin := self.tile_around_short_loops(order):
+            return thin
         free = [index for index in order if index in self.statement.indices]
-        if not free or self.statement.target.type.is_sparse or self.estimates.size(free[-1:]) < 4:
+        if not free or self.statement.target.type.is_sparse or self.estimates.size(free[-1:]) < 3:
             return None
         index, inside = free[-1], frozenset(order[: order.index(free[-1]) + 1])
         has_loops = index != order[-1] or any(index in scope.free for scope in self.scope.inner)
@@ -183,7 +230,7 @@ class NestPlanner:
             index in each.indices and not each.indices <= inside for each in _comparisons(self.scope)
         )
         is_dense = all(
-            not access.variable.type.is_sparse and is_contiguous(access, index) for access in readers
+            not access.variable.type.is_sparse and fills_vectors(access, index) for access in readers
         )
         is_bound = is_bound or index in self.in_sequence or self.scope.has_rare_loops
         return index if has_loops and is_dense and not is_bound else None
@@ -207,6 +254,10 @@ class NestPlanner:
             steps = visits * (
                 1 + self.costs.merge_step * len(walked) * (len(walked) > 1 or not _guides(pattern, walked))
             )
+            if (
+                estimates.if_short(index) and not walked and index not in {tile, *self.in_sequence}
+            ):  # It is unrolled.
+                starts, steps = 0, steps * (index == path[-1])
             if len(guides := [access for access in walked if access in required(pattern)]) > 1:
                 lengths = (
                     estimates.distinct(a, known)[0] / estimates.distinct(a, known - {index})[0]
@@ -231,7 +282,7 @@ class NestPlanner:
                     index == path[-1] and not walked and not any(index in each.free for each in scope.inner)
                 )
                 is_vector = is_vector and index not in self.in_sequence
-                is_vector = is_vector and all(is_contiguous(access, index) for access in reads)
+                is_vector = is_vector and all(fills_vectors(access, index) for access in reads)
                 work += (
                     steps / (min(self.costs.vector_gain, estimates.size([index])) if is_vector else 1)
                     + starts * self.costs.loop_start
@@ -256,7 +307,8 @@ class NestPlanner:
     def read_cost(self, access: Access, index: Index, tile: Index | None) -> float:
         if (
             access.variable.type.is_sparse
-            or is_contiguous(access, index)
+            or fills_vectors(access, index)
+            or has_short_rows(access, index, self.estimates.if_short)
             or self.estimates.entries(access.variable) < self.estimates.target.cached_entries
         ):
             return self.costs.read
@@ -299,6 +351,19 @@ class NestPlanner:
                 self.costs.accumulate if fits_workspace(type.format, dimensions, False) else self.costs.sort
             )
         return 2 * loops.work + estimates.survivors(self.scope.pattern, frozenset(order)) * each
+
+
+def loop_to_share(statement: Statement, order: Order, estimates: Estimates) -> Index | None:
+    """The outermost; but inside a few short ones, such as a small batch, a long one of a dense target."""
+    starts = 1.0
+    is_plain = not (statement.target.type.is_sparse or statement.sweeps or scatters(statement.body))
+    for index in order if is_plain else ():
+        if index not in statement.indices or starts > _MOST_STARTS:
+            break
+        if estimates.size([index]) >= 4 * estimates.target.cores:
+            return index
+        starts *= estimates.size([index])
+    return order[0] if order else None
 
 
 def written_order(order: Order, indices: Sequence[Index]) -> Order:

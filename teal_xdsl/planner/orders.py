@@ -1,9 +1,10 @@
 """Loop orders, and how they agree with the order in which tensors are stored."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import pairwise, permutations
 
 from teal_xdsl.core.recurrences import batch_indices
+from teal_xdsl.core.statistics import SHORT
 from teal_xdsl.core.terms import Access, Index, Statement
 
 Order = tuple[Index, ...]
@@ -74,6 +75,30 @@ def after_sources(order: Order, picked: Index, sources: Container[Index]) -> Ord
     """With the index that a scatter picks inside the loops that its coordinate depends on."""
     last = max(n for n, index in enumerate(order) if index in sources or index == picked)
     return (*(index for index in order[: last + 1] if index != picked), picked, *order[last + 1 :])
+
+
+def is_interleaved(access: Access, index: Index) -> bool:
+    """Whether they read entries so near each other that whole vectors can be loaded and shuffled."""
+    *others, last = (access.subscripts[each] for each in access.variable.type.format.dimensions)
+    stride = dict(last.coefficients).get(index, 0)
+    is_elsewhere = index in last.computed_from or any(index in other.indices for other in others)
+    return 2 <= stride <= SHORT and not is_elsewhere
+
+
+def fills_vectors(access: Access, index: Index) -> bool:
+    return is_contiguous(access, index) or is_interleaved(access, index)
+
+
+def has_short_rows(access: Access, index: Index, is_short: Callable[[Index], object]) -> bool:
+    """Whether successive values of the index read successive rows, as in A(i,k) for a short k, or A(i,0)."""
+    *others, last = (access.subscripts[each] for each in access.variable.type.format.dimensions)
+    if not others or others[-1].alone != index or any(index in each.indices for each in (*others[:-1], last)):
+        return False
+    return (
+        bool(is_short(last.alone))
+        if last.alone
+        else not (last.indices or last.computed) and 0 <= last.constant < SHORT
+    )
 
 
 def rearrangements(order: Order) -> Iterator[Order]:

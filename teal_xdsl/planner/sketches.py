@@ -11,7 +11,7 @@ from teal_xdsl.planner.naming import outer_reductions
 
 
 def widest_bits(statement: Statement) -> int:
-    return max(term.dtype.bits for term in statement.body.walk())
+    return max(term.dtype.real.bits for term in statement.body.walk())
 
 
 def sketch_of(statement: Statement, support: SupportAnalysis) -> Sketch:
@@ -23,7 +23,7 @@ def sketch_of(statement: Statement, support: SupportAnalysis) -> Sketch:
     def add_chain(
         indices: tuple[Index, ...], body: Term, operator: str | None, around: frozenset[str]
     ) -> None:
-        loops = [_loop(index, body, () if chains else statement.indices) for index in indices]
+        loops = [_loop(index, () if chains else statement.indices) for index in indices]
         chains.append(Chain(tuple(loops), operator, body.dtype, around))
         around |= {index.name for index in indices}
         reads.extend(_read(access, around) for access in _own_accesses(body))
@@ -48,10 +48,8 @@ def _in_recurrence(loop: Loop, statement: Statement) -> Loop:
     return replace(loop, is_within_step=all(index.name != loop.index for index in batch_indices(statement)))
 
 
-def _loop(index: Index, body: Term, free: tuple[Index, ...]) -> Loop:
-    varying = [body, *(term for term in body.walk() if index in term.indices)]
-    has_vectors = all(term.dtype.has_vectors for term in varying)
-    return Loop(index.name, index.name, free.index(index) if index in free else None, has_vectors)
+def _loop(index: Index, free: tuple[Index, ...]) -> Loop:
+    return Loop(index.name, index.name, free.index(index) if index in free else None)
 
 
 def _own_accesses(term: Term) -> Iterator[Access]:

@@ -21,7 +21,7 @@ from teal_xdsl.planner.lookups import with_inverse_maps
 from teal_xdsl.planner.naming import free_indices, outer_reductions, with_own_indices, with_parts
 from teal_xdsl.planner.nests import NestPlanner
 from teal_xdsl.planner.orders import follow_storage
-from teal_xdsl.planner.tiling import as_dense_contraction
+from teal_xdsl.planner.register_tiles import as_dense_contraction
 from teal_xdsl.planner.unstored import count_unstored
 
 _DENSE_ABOVE = 1 / 8
@@ -161,11 +161,7 @@ class StatementPlanner:
             return self.with_temporaries(update, singles)
         if not reductions:
             contraction = as_dense_contraction(statement, self.estimates)
-            cost = (
-                contraction.cost(self.estimates)
-                if contraction
-                else NestPlanner(statement, self.estimates).best().cost
-            )
+            cost = contraction.cost if contraction else NestPlanner(statement, self.estimates).best().cost
             return Route((statement,), cost)
         temporaries = {reduction: self.temporary(reduction, is_dense) for reduction in reductions}
         before = [self.route_to(temporary) for temporary in temporaries.values()]

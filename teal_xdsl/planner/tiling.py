@@ -1,4 +1,4 @@
-"""Tiles for a dense contraction: a block of one operand packed for the cache, and of the result in registers.
+"""The steps of a dense contraction: a panel of one operand packed for the cache, and tiles of registers.
 
     for columns (parallel), depth { stage B;  for rows (unrolled), columns (vector), depth }
 
@@ -6,185 +6,207 @@ Only `split`, `reorder`, `stage`, `unroll` and `vectorize` or `tensorize` are ne
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from math import ceil, prod
 
-from teal_xdsl.core.dtypes import DType
 from teal_xdsl.core.intrinsic import Tile
 from teal_xdsl.core.schedule import Step
-from teal_xdsl.core.selecting import scatters
-from teal_xdsl.core.terms import Access, Index, Reduce, Statement, fresh_name, read
-from teal_xdsl.planner.estimates import Estimates
+from teal_xdsl.core.terms import Access, Index, fresh_name
 from teal_xdsl.planner.machine import Machine
-from teal_xdsl.planner.naming import outer_reductions
-from teal_xdsl.planner.orders import Order, follow_storage, is_contiguous
-from teal_xdsl.planner.sketches import widest_bits
+from teal_xdsl.planner.orders import is_contiguous
+from teal_xdsl.planner.register_tiles import DenseContraction
 
-_LEAST_REUSE = 16
-_SHORTEST_PANEL = 4
-"""Enough tiles to repay reading the rows."""
 _COLUMNS_TO_REPAY_PACKING = 128
-_DEPTH = 256
-"""A few rows of this length stay in the first-level cache."""
+_DEPTH, _DEPTH_IN_PARTS = 1024, 256
+"""Each further block in depth costs a pass over the target, which is nothing if that is small."""
+_BRIEF, _BITS_TO_STREAM = 128, 2048
+_STEPS_AHEAD, _LEAST_TO_PREFETCH = 8, 64
+_STREAMS = 16
+"""How many rows the processor's prefetcher follows at once."""
 _PANEL_BYTES_PER_VECTOR_BIT = 1024
 """Half of a second-level cache: processors with wider vectors have larger ones."""
-
-
-@dataclass(frozen=True)
-class DenseContraction:
-    """`target(batch, rows, columns) = reduce(depth, f(left(rows, depth), right(depth, columns)))`."""
-
-    statement: Statement
-    batch: Order
-    rows: Order
-    columns: Order
-    depth: Order
-    right: tuple[Access, ...]
-
-    @property
-    def order(self) -> Order:
-        return (*self.batch, *self.columns[:-1], *self.rows, self.columns[-1], *self.depth)
-
-    def cost(self, estimates: Estimates) -> float:
-        """In the units of `nests.py`: the multiply-adds near their peak, and one pass over each tensor."""
-        tensors = [self.statement.target, *(access.variable for access in self.statement.body.accesses)]
-        costs, is_double_double = estimates.target.costs, self.statement.body.dtype is DType.DOUBLE_DOUBLE
-        each = costs.tiled_multiply_add + costs.double_double / 2 * is_double_double
-        return estimates.size(self.order) * each + sum(map(estimates.entries, tensors))
-
-
-def as_dense_contraction(statement: Statement, estimates: Estimates) -> DenseContraction | None:
-    body, target = statement.body, read(statement.target, statement.indices)
-    if not statement.is_formula or scatters(body) or any(each.children for each in body.accesses):
-        return None
-    if not isinstance(body, Reduce) or len(statement.indices) < 2 or outer_reductions(body.body):
-        return None
-    if any(each.variable.type.is_sparse for each in (*body.accesses, target)) or any(
-        not each.dtype.has_vectors for each in body.walk()
-    ):
-        return None
-    free = [statement.indices[dimension] for dimension in statement.target.type.format.dimensions]
-    right = tuple(access for access in body.accesses if free[-1] in access.indices)
-    left = [access for access in body.accesses if free[-1] not in access.indices]
-    rows = tuple(index for index in free if not any(index in access.indices for access in right))
-    batch = tuple(
-        index for index in free if index not in rows and any(index in access.indices for access in left)
-    )
-    columns = tuple(index for index in free if index not in (*rows, *batch))
-    if not right or not rows or min(estimates.size(rows), estimates.size(columns[-1:])) < _LEAST_REUSE:
-        return None
-    return DenseContraction(statement, batch, rows, columns, follow_storage(body.bound, left), right)
+_PANELS_PER_CORE = 2
+_LEAST_FOR_AN_INTRINSIC = 16
 
 
 class Tiler:
-    def __init__(self, contraction: DenseContraction, estimates: Estimates, machine: Machine) -> None:
-        self.contraction, self.estimates, self.target = contraction, estimates, machine.target
+    def __init__(self, contraction: DenseContraction, machine: Machine) -> None:
+        self.contraction, self.target = contraction, machine.target
+        self.estimates, self.size = contraction.estimates, contraction.estimates.size
         self.tile = next(filter(self.fits, machine.tiles()), None)
-        self.taken = {index.name for index in contraction.order}
-        self.least_panels = 2 * machine.target.cores
+        self.trips = {index.name: self.size([index]) for index in (*contraction.order, *contraction.depth)}
+        self.panel_bytes = self.target.vector_bits * _PANEL_BYTES_PER_VECTOR_BIT
         self.splits: list[Step] = []
+        self.height, self.lanes, self.width = contraction.shape.height, contraction.lanes, contraction.width
+        if self.tile:
+            self.height, self.lanes = 4, int(self.size(self.tile.statement.indices))
+            vectors = max(int(self.size(contraction.columns[-1:])) // self.lanes, 1)
+            self.width = self.lanes * min(vectors, self.target.vector_registers // 8)
 
     def fits(self, tile: Tile) -> bool:
         """Whether an intrinsic computes some columns of one row, over a little depth."""
-        body, lanes = self.contraction.statement.body, tile.statement.indices
+        contraction, body, lanes = self.contraction, self.contraction.reduction, tile.statement.indices
         if (
-            not isinstance(body, Reduce)
+            contraction.has_epilogue
             or body.operator != tile.kind
-            or len(lanes) != 1
-            or len(tile.reduced) != 1
+            or (len(lanes), len(tile.reduced)) != (1, 1)
         ):
             return False
+        if min(self.size(contraction.rows), self.size(contraction.columns[-1:])) < _LEAST_FOR_AN_INTRINSIC:
+            return False
         return all(access.indices for access in body.accesses) and any(
-            all(
-                (lanes[0] in role.indices) == (access in self.contraction.right)
-                for role, access in roles.items()
-            )
+            all((lanes[0] in role.indices) == (access in contraction.right) for role, access in roles.items())
             and all(tile.reduced[0] in role.indices for role in roles)
             for roles in tile.matches(body.body)
         )
 
     def split(self, name: str, index: Index, suffixes: str, size: int) -> tuple[str, str]:
-        outer, inner = (fresh_name(index.name.rstrip("'") + suffix, self.taken) for suffix in suffixes)
-        self.taken |= {outer, inner}
+        outer = fresh_name(index.name.rstrip("'") + suffixes[0], self.trips)
+        self.trips[outer] = max(self.trips[name] / size, 1)
+        inner = fresh_name(index.name.rstrip("'") + suffixes[1], self.trips)
+        self.trips[inner] = min(size, self.trips[name])
         self.splits.append(Step("split", (name, outer, inner), size))
         return outer, inner
 
-    def split_depth(self, most: int) -> tuple[list[str], list[str], float]:
-        """The reduction loops outside and inside the tile of registers, and the length of those inside."""
-        outside, inside, length = list[str](), list[str](), 1.0
-        for index in reversed(self.contraction.depth):
-            room, extent = int(most // length), self.estimates.size([index])
-            if extent <= 2 * room and not outside:
-                inside, length = [index.name, *inside], length * extent
+    def block(self, indices: Sequence[Index], most: float, slack: float) -> tuple[list[str], list[str]]:
+        """The loops outside and inside a block of about `most` iterations, taken from the innermost index."""
+        outside, inside = list[str](), list[str]()
+        for index in reversed(indices):
+            room = int(most // self.length(inside))
+            if self.size([index]) <= slack * room and not outside:
+                inside.insert(0, index.name)
             elif room >= 2 and not outside:
                 outer, inner = self.split(index.name, index, "oi", room)
-                outside, inside, length = [outer], [inner, *inside], length * room
+                outside, inside = [outer], [inner, *inside]
             else:
                 outside.insert(0, index.name)
-        return outside, inside, length
+        return outside, inside
+
+    def length(self, loops: Sequence[str]) -> float:
+        return prod(self.trips[name] for name in loops)
 
     def steps(self, threads: bool) -> list[Step]:
-        contraction, size = self.contraction, self.estimates.size
-        group = int(size(self.tile.reduced)) if self.tile else 1
-        outside, inside, length = self.split_depth(_DEPTH * group)
-        panels, panel, inner, in_registers = self.split_columns(inside, length, group)
-        rows, row_steps = self.split_rows()
-        leading = (*contraction.batch, *contraction.columns[:-1])
-        around = [*(index.name for index in leading), panels, *outside]
-        if outside and size(contraction.depth) > 4 * size(contraction.statement.indices):
-            # A small result over a great depth is better summed in parts, one for each thread.
-            around = [*outside, *around[: -len(outside)]]
-            shared = around[0]
-        elif size([*leading, contraction.columns[-1]]) < self.least_panels * panel:
-            shared = rows[0]
+        contraction = self.contraction
+        packs = contraction.packs or bool(self.tile)
+        group = int(self.size(self.tile.reduced)) if self.tile else 1
+        if contraction.has_epilogue:
+            outside, inside = [], [index.name for index in contraction.depth]
+        elif contraction.streams and not packs:
+            outside, inside = self.block(contraction.depth, _STREAMS, slack=1)
         else:
-            shared = around[0] if size(leading) >= self.least_panels else panels
+            most = _DEPTH_IN_PARTS if contraction.is_deep or self.tile else _DEPTH
+            most = min(most, self.panel_bytes / (2 * self.width * contraction.column_bytes)) * group
+            outside, inside = self.block(contraction.depth, most, slack=1.5)
+        panels, in_panel = self.split_columns(self.length(inside), threads and not contraction.is_deep)
+        tiles, in_tile, in_registers = self.split_panel(in_panel[-1], inside, group)
+        rows, row_steps = self.split_rows(self.length(in_panel))
+        free = [*(index.name for index in contraction.batch), *panels]
+        around = [*outside, *free] if contraction.is_deep else [*free, *outside]
+        order, depth = [*around, *rows, *in_panel[:-1], tiles, *in_tile], list[Step]()
+        if contraction.has_epilogue:
+            order = [name for name in order if name not in inside]
+            depth = (
+                [Step("reorder", tuple(inside))] if contraction.depth != contraction.reduction.bound else []
+            )
+        shared = around[0] if contraction.is_deep and outside else self.best_to_share(around, outside, rows)
         return [
             *self.splits,
-            Step("reorder", (*around, *rows, *inner)),
-            *_pack(contraction.right, around[-1]),
+            Step("reorder", tuple(order)),
+            *depth,
+            *(_pack(contraction.right, around[-1]) if packs else []),
             *row_steps,
             *in_registers,
+            *(self.prefetch_panel(inside) if contraction.packs and not self.tile else []),
             *([Step("parallelize", (shared,))] if threads else []),
         ]
 
-    def split_columns(
-        self, inside: list[str], length: float, group: int
-    ) -> tuple[str, int, list[str], list[Step]]:
-        """The loop over panels and a panel's width; the loops inside a row, and the steps that they take."""
-        contraction, size, target = self.contraction, self.estimates.size, self.target
-        column = contraction.columns[-1]
-        lanes = target.lanes(widest_bits(contraction.statement))
-        lanes = int(size(self.tile.statement.indices)) if self.tile else lanes
-        vectors = min(4 if target.vector_registers >= 32 else 2, max(int(size([column])) // lanes, 1))
-        width, column_bits = vectors * lanes, length * sum(access.dtype.bits for access in contraction.right)
-        fitting = int(target.vector_bits * _PANEL_BYTES_PER_VECTOR_BIT * 8 / column_bits) // width
-        share = size([*contraction.batch, *contraction.columns]) / self.least_panels
-        panel = width * max(min(fitting, max(int(share) // width, _SHORTEST_PANEL)), 1)
-        panels, in_panel = self.split(column.name, column, "pq", panel)
-        tiles, in_tile = self.split(in_panel, column, "oi", lanes if self.tile else width)
-        if not self.tile:
-            return panels, panel, [tiles, in_tile, *inside], [Step("vectorize", (in_tile,), width)]
-        groups, in_group = self.split(inside[-1], contraction.depth[-1], "gh", group)
-        steps = [Step("unroll", (tiles,), vectors), Step("tensorize", (in_tile, self.tile.intrinsic.name))]
-        return panels, panel, [tiles, *inside[:-1], groups, in_tile, in_group], steps
+    def split_columns(self, depth: float, is_shared: bool) -> tuple[list[str], list[str]]:
+        """The loops over panels, and those inside one."""
+        contraction, (*others, column) = self.contraction, self.contraction.columns
+        room = self.panel_bytes / (depth * contraction.column_bytes)
+        if is_shared:
+            columns = self.size([*contraction.batch, *contraction.columns])
+            room = min(room, columns / (_PANELS_PER_CORE * self.target.cores))
+        line = ceil(self.size([column]) / self.width) * self.width
+        if others and room >= 2 * line:
+            outside, inside = self.block(others, room / line, slack=0.99)
+            if outside or contraction.batch:
+                return outside, [*inside, column.name]
+        outer, inner = self.split(column.name, column, "pq", self.width * max(int(room) // self.width, 1))
+        return [*(index.name for index in others), outer], [inner]
 
-    def split_rows(self) -> tuple[list[str], list[Step]]:
-        """The loops over rows, and their steps. Rows that lie across memory are packed, a few at a time."""
+    def split_panel(self, name: str, depth: list[str], group: int) -> tuple[str, list[str], list[Step]]:
+        """The loop over tiles, the loops inside a tile, and the steps that they take."""
+        contraction = self.contraction
+        tiles, in_tile = self.split(
+            name, contraction.columns[-1], "oi", self.lanes if self.tile else self.width
+        )
+        if not self.tile:
+            steps = [Step("vectorize", (in_tile,), self.width)]
+            last = contraction.depth[-1]
+            if self.streams_target(depth):
+                steps.append(Step("stream", (in_tile,)))
+            if depth[-1:] == [last.name] and (count := self.estimates.if_short(last) or 0) > 1:
+                steps.append(Step("unroll", (last.name,), count))
+            return tiles, [in_tile, *depth], steps
+        groups, in_group = self.split(depth[-1], contraction.depth[-1], "gh", group)
+        steps = [
+            Step("unroll", (tiles,), self.width // self.lanes),
+            Step("tensorize", (in_tile, self.tile.intrinsic.name)),
+        ]
+        return tiles, [*depth[:-1], groups, in_tile, in_group], steps
+
+    def streams_target(self, depth: list[str]) -> bool:
+        """Where it is written once, in whole cache lines, and computing does not hide the writing."""
+        contraction, target = self.contraction, self.contraction.statement.target
+        is_brief = all(each.name in depth for each in contraction.depth) and self.length(depth) <= _BRIEF
+        is_wide = self.size(contraction.columns[-1:]) * target.type.dtype.bits >= _BITS_TO_STREAM
+        return is_brief and is_wide and self.estimates.may_stream(target)
+
+    def prefetch_panel(self, depth: list[str]) -> list[Step]:
+        """From the second level of cache to the first, if a tile's strip of it is too long to stay there."""
+        long = [place for place, name in enumerate(depth) if self.trips[name] >= _STEPS_AHEAD]
+        if not long or self.length(depth) < 2 * _LEAST_TO_PREFETCH:
+            return []
+        return [Step("prefetch", (depth[long[-1]],), ceil(_STEPS_AHEAD / self.length(depth[long[-1] + 1 :])))]
+
+    def split_rows(self, panel: float) -> tuple[list[str], list[Step]]:
+        """The loops over rows, and their steps. Rows with borders, or that lie across memory, are packed."""
         contraction = self.contraction
         (*rows, row), depth = contraction.rows, contraction.depth[-1]
-        height = 6 if self.estimates.size([row]) > 32 and not self.tile else 4
-        left = [each for each in contraction.statement.body.accesses if each.indices >= {row, depth}]
-        # A step names a tensor, so one that is on both sides is packed for both at once.
-        packed = {each.variable for each in contraction.right}
-        strided = [each for each in left if not is_contiguous(each, depth) and each.variable not in packed]
-        if not strided or self.estimates.size(contraction.columns[-1:]) < _COLUMNS_TO_REPAY_PACKING:
-            return [index.name for index in contraction.rows], [Step("unroll", (row.name,), height)]
-        slivers, in_sliver = self.split(row.name, row, "oi", height)
-        steps = [*_pack(strided, slivers), Step("unroll", (in_sliver,), height)]
+        awkward = [
+            each
+            for each in contraction.left
+            if each.indices >= {row, depth}
+            if each.outside or (not is_contiguous(each, depth) and panel >= _COLUMNS_TO_REPAY_PACKING)
+        ]
+        if not awkward:
+            self.trips[row.name] /= self.height
+            steps = [Step("unroll", (row.name,), self.height)]
+            along = [each for each in contraction.left if row in each.indices and is_contiguous(each, depth)]
+            size = sum(self.estimates.entries(each.variable) * each.dtype.bits / 8 for each in along)
+            if size > self.panel_bytes and self.size([depth]) >= _LEAST_TO_PREFETCH and self.height > 1:
+                steps.append(Step("prefetch", (row.name,), self.height))
+            return [index.name for index in contraction.rows], steps
+        slivers, in_sliver = self.split(row.name, row, "oi", self.height)
+        self.trips[in_sliver] = 1
+        steps = [*_pack(awkward, slivers), Step("unroll", (in_sliver,), self.height)]
         return [*(index.name for index in rows), slivers, in_sliver], steps
+
+    def best_to_share(self, around: list[str], depth: list[str], rows: list[str]) -> str:
+        """The loop that leaves the threads idle least, for want of iterations or while one of them packs."""
+        contraction, loops = self.contraction, [*around, *rows]
+        cores, costs = self.target.cores, self.target.costs
+
+        def time(name: str) -> float:
+            trips = max(self.trips[name], 1)
+            turns = max(ceil(trips / cores), (trips + (cores - 1) / 2) / cores * (trips % 1 > 0))
+            waiting = contraction.packs * (name in rows) * 2 * self.height / self.size(contraction.rows)
+            starts = self.length(loops[: loops.index(name)])
+            return contraction.cost * (turns / trips + waiting) + starts * costs.thread_start
+
+        return min((name for name in loops if name not in depth), key=time)
 
 
 def _pack(accesses: Sequence[Access], loop: str) -> list[Step]:
-    return [
-        Step("stage", (name, loop)) for name in dict.fromkeys(access.variable.name for access in accesses)
-    ]
+    names = dict.fromkeys(access.variable.name for access in accesses)
+    return [Step("stage", (name, loop)) for name in names]

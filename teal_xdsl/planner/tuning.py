@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from math import ceil
 
 from teal_xdsl.core.assembly import fits_workspace, unsorted_levels
+from teal_xdsl.core.operators import OPERATORS
 from teal_xdsl.core.schedule import Step
 from teal_xdsl.core.target import Target
 from teal_xdsl.core.terms import Access, Index, read
 from teal_xdsl.planner.estimates import Estimates, required
-from teal_xdsl.planner.nests import Loops, Nest, completed, paths, written_order
-from teal_xdsl.planner.orders import is_contiguous, is_walkable, stored_order
+from teal_xdsl.planner.nests import MOST_COPIES, Loops, Nest, completed, loop_to_share, paths, written_order
+from teal_xdsl.planner.orders import fills_vectors, is_contiguous, is_walkable, stored_order
 from teal_xdsl.planner.sketches import widest_bits
 
 _WORK_FOR_THREADS = 4000
@@ -22,6 +23,9 @@ _REGISTERS_PER_TILE = 8
 _ACCUMULATORS = 4
 """Enough to hide the latency of an addition."""
 _GATHER_FROM_LENGTH = 6
+_VECTORS_TO_STREAM = 16
+_COSTLY = 3
+"""Operations that take so long gain more from vectors than gathers lose."""
 _ROWS_AHEAD, _ENTRIES_AHEAD = 12, 256
 _DENSE_WORKSPACE_UP_TO = 2**26
 
@@ -36,13 +40,16 @@ class Tuner:
     def lanes(self) -> int:
         return self.target.lanes(widest_bits(self.nest.statement))
 
+    @property
+    def is_worth_threads(self) -> bool:
+        return self.nest.loops.work >= _WORK_FOR_THREADS
+
     def extent(self, index: Index) -> float:
         return self.estimates.size([index])
 
     def vectorize(self) -> list[Step]:
         if tile := self.nest.tile:
-            registers = min(_REGISTERS_PER_TILE, _power_of_two_above(self.extent(tile) / self.lanes))
-            return [Step("vectorize", (tile.name,), min(registers * self.lanes, 256))]
+            return [Step("vectorize", (tile.name,), self.tile_lanes(tile))]
         choices: dict[str, set[int | None]] = {}
         for loops in _all_loops(self.nest.loops):
             for index in loops.order:
@@ -54,6 +61,53 @@ class Tuner:
             for name, (lanes, *others) in choices.items()
             if lanes and not others
         ]
+
+    def holds_short_loops(self, tile: Index) -> bool:
+        order = self.nest.loops.order
+        own = order[order.index(tile) :]
+        inner = [each.scope for each in self.nest.loops.inner if not each.scope.free.isdisjoint(own)]
+        inside = [*own[1:], *(index for scope in inner for index in scope.all_indices)]
+        return all(map(self.estimates.if_short, inside))
+
+    def tile_lanes(self, tile: Index) -> int:
+        """Several registers hide the latency of a sum, and share what does not change along the tile."""
+        extent = ceil(self.extent(tile))
+        if extent < self.lanes:
+            return _power_of_two_above(extent)
+        if self.holds_short_loops(tile):
+            return self.lanes
+        body = self.nest.statement.body
+        most = _REGISTERS_PER_TILE // (1 if body.dtype.half is body.dtype else 2)
+        return min(min(ceil(extent / self.lanes), most) * self.lanes, 256)
+
+    def unroll_short_loops(self, vectorized: list[Step]) -> list[Step]:
+        """From the innermost outwards, as long as the code stays small."""
+        steps, taken = list[Step](), {step.names[0] for step in vectorized}
+        accesses = self.nest.loops.scope.all_accesses
+        walked = {index for each in accesses if each.variable.type.is_sparse for index in each.indices}
+        walked |= {pick.index for loops in _all_loops(self.nest.loops) for pick in loops.scope.picks}
+        for loops in _all_loops(self.nest.loops) if not self.nest.statement.target.type.is_sparse else ():
+            copies = 1
+            for index in reversed(loops.order):
+                count = self.estimates.if_short(index)
+                if not count or index in walked or index.name in taken or copies * count > MOST_COPIES:
+                    break
+                copies *= count
+                steps.append(Step("unroll", (index.name,), count))
+        return steps
+
+    def stream(self, vectorized: list[Step]) -> list[Step]:
+        """Long rows of a large target that is written once."""
+        statement, order = self.nest.statement, self.nest.loops.order
+        written = written_order(order, statement.indices)
+        is_once = statement.is_formula and set(written) <= set(statement.indices)
+        if not is_once or not self.estimates.may_stream(statement.target):
+            return []
+        long = {index.name for index in written if self.extent(index) >= _VECTORS_TO_STREAM * self.lanes}
+        tile = self.nest.tile
+        if tile and tile in written and self.extent(tile) >= self.lanes and not self.holds_short_loops(tile):
+            long.add(tile.name)
+        return [Step("stream", step.names) for step in vectorized if step.names[0] in long]
 
     def innermost_lanes(self, loops: Loops) -> int | None:
         statement, index, path = self.nest.statement, loops.order[-1], loops.outer + loops.order
@@ -70,7 +124,10 @@ class Tuner:
         readers = [access for access in loops.scope.accesses if index in access.indices]
         sparse = [access for access in readers if access.variable.type.is_sparse]
         if not sparse:
-            if not all(is_contiguous(access, index) for access in readers):
+            is_worth_gathers = (
+                sum(OPERATORS[each.operator].cost for each in loops.scope.operations) >= _COSTLY
+            )
+            if not is_worth_gathers and not all(fills_vectors(access, index) for access in readers):
                 return None
             return self.lanes * (
                 _ACCUMULATORS if not is_written and self.extent(index) >= 8 * self.lanes else 1
@@ -115,6 +172,8 @@ class Tuner:
         loops = self.nest.loops
         statement = self.nest.statement
         accesses = [read(statement.target, statement.indices), *(access for access, _ in paths(loops))]
+        if short := self.unroll_short_loops(vectorized):
+            return short
         if len(loops.order) < 2 or loops.inner or self.nest.tile or statement.target.type.is_sparse:
             return []
         *_, outer, inner = loops.order
@@ -232,12 +291,12 @@ class Tuner:
             Step("workspace", ("dense",), next(depth for depth in (1, 2, 3, 4) if extent <= 32 * 64**depth))
         ]
 
-    def parallelize(self, name: str | None = None) -> list[Step]:
-        """`name` is the outermost loop's, if it was split."""
+    def parallelize(self) -> list[Step]:
         statement, order, work = self.nest.statement, self.nest.loops.order, self.nest.loops.work
         while any(order[:1] == (sweep.index,) for sweep in statement.sweeps):
             order, work = order[1:], work / self.extent(order[0])
-        if not order or work < _WORK_FOR_THREADS or self.extent(order[0]) < 2:
+        shared = loop_to_share(statement, order, self.estimates)
+        if not shared or work < _WORK_FOR_THREADS or self.extent(shared) < 2:
             return []
         format = statement.target.type.format
         if not format.is_dense and unsorted_levels(format, self.dimensions()):
@@ -246,7 +305,7 @@ class Tuner:
                 return []
         elif order[0] not in statement.indices and self.estimates.size(statement.indices) > work:
             return []
-        return [Step("parallelize", (name or order[0].name,))]
+        return [Step("parallelize", (shared.name,))]
 
 
 def _has_dense_top(access: Access, index: Index) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from teal_xdsl.core.target import Target
+from teal_xdsl.core.target import Streaming, Target
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,12 @@ class X86(Target):
         AMD's never was, and on earlier Intel cores the microcode that mends "Downfall" slows it severalfold.
         """
         return self.has("avx2") and self.has("serialize") and not self.has("sse4a")
+
+    @property
+    def streaming(self) -> Streaming:
+        """The shared cache of Intel's servers is little faster than their memory."""
+        is_intel_server = self.has("avx512f") and not self.has("sse4a")
+        return Streaming(2**22 if is_intel_server else 2**24, "llvm.x86.sse.sfence")
 
     @property
     def llvm_features(self) -> str:

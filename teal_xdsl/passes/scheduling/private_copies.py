@@ -51,7 +51,7 @@ def give_each_chunk_a_copy(
         build.insert(
             loop.UpdateOp(kind if buffer.start else "assign", buffer.target, subscripts, merged.result)
         )
-    if loops and type.dtype.has_vectors:
+    if loops and (type.dtype.kind != "c" or kind == "add"):
         loops[-1].mark(Mark.VECTORIZE, _MERGE_LANES)
     return loops[0] if loops else None
 

@@ -8,7 +8,7 @@ from teal_xdsl.core.sketch import Chain, Loop, Read, Sketch
 from teal_xdsl.dialects import loop, teal
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import dtype_of, tensor_type_of
-from teal_xdsl.ir.analysis import ancestors, dependents, find
+from teal_xdsl.ir.analysis import ancestors, find
 from teal_xdsl.ir.builder import INDEX
 from teal_xdsl.ir.nests import loops_around, name_of
 
@@ -17,8 +17,7 @@ def sketch_of(nest: loop.BufferOp, earlier: Mapping[SSAValue, Sketch]) -> Sketch
     """`earlier` holds the nests that have had their steps, by their results."""
     accesses = find(nest, teal.AccessOp)
     values = [value for op in nest.body.walk() for value in op.results if value.type != INDEX]
-    dtypes = {value: dtype_of(value.type) for value in (nest.result, *values)}
-    scalars = {value for value, dtype in dtypes.items() if not dtype.has_vectors}
+    dtypes = {dtype_of(value.type) for value in (nest.result, *values)}
     temporaries = {
         earlier[tensor].name: earlier[tensor]
         for tensor in {access.tensor for access in accesses} & earlier.keys()
@@ -27,9 +26,9 @@ def sketch_of(nest: loop.BufferOp, earlier: Mapping[SSAValue, Sketch]) -> Sketch
     return Sketch(
         nest.label.data,
         tensor_type_of(nest.result.type),
-        tuple(_chain(buffer, scalars) for buffer in (nest, *find(nest, loop.BufferOp))),
+        tuple(_chain(buffer) for buffer in (nest, *find(nest, loop.BufferOp))),
         tuple(map(_read, accesses)),
-        max(dtype.bits for dtype in dtypes.values()),
+        max(dtype.real.bits for dtype in dtypes),
         temporaries,
         is_update=bool(nest.start or any(each.has(Mark.SEQUENTIAL) for each in find(nest, loop.ForOp))),
     )
@@ -39,14 +38,12 @@ def _loops_above(op: Operation) -> dict[SSAValue, str]:
     return {each.counter: each.label.data for each in ancestors(op) if isinstance(each, loop.ForOp)}
 
 
-def _chain(buffer: loop.BufferOp, scalars: set[SSAValue]) -> Chain:
-    """`scalars` are the values that no vector can hold."""
+def _chain(buffer: loop.BufferOp) -> Chain:
     update, loops = buffer.updates[0], list[Loop]()
     for each in loops_around(update, buffer):
         dimension = update.subscripts.index(each.counter) if each.counter in update.subscripts else None
-        has_vectors = not scalars or scalars.isdisjoint({buffer.result, *dependents(each, each.counter)})
         order = each.has(Mark.SEQUENTIAL), each.has(Mark.WITHIN_STEP)
-        loops.append(Loop(each.label.data, each.label.data, dimension, has_vectors, each.step, *order))
+        loops.append(Loop(each.label.data, each.label.data, dimension, each.step, *order))
     operator = None if update.kind.data == "assign" else update.kind.data
     return Chain(
         tuple(loops), operator, dtype_of(buffer.result.type), frozenset(_loops_above(buffer).values())

@@ -102,7 +102,7 @@ class FollowPlan(RewritePattern):
                 )
         if STATISTICS_ATTRIBUTE in op.attributes and sum(nest.loops.work for nest in plan.nests) < BRIEF_WORK:
             op.attributes[BRIEF] = UnitAttr()
-        write_program(op, plan.program, signature.given_axes)
+        write_program(op, plan.program, signature.given_axes, plan.estimates.fixed)
         for used in (SCHEDULE_ATTRIBUTE, INDEX_WIDTH_ATTRIBUTE):
             op.attributes.pop(used, None)
         op.attributes.setdefault(SIGNATURE_ATTRIBUTE, StringAttr(signature.to_text()))
@@ -127,6 +127,7 @@ def _statistics_of(function: func.FuncOp, program: Program) -> dict[str, Statist
             len(entry.shape) not in (type.order, type.order or type.dtype.is_integer)
             or len(entry.positions) < levels
             or len(entry.skew) not in (0, type.order)
+            or not all(isinstance(each, int) and 0 <= each < type.order for each in entry.fixed)
         ):
             raise error_at(
                 function, f"the attribute {STATISTICS_ATTRIBUTE} does not fit the operand {operand.name}"

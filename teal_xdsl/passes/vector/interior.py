@@ -24,9 +24,9 @@ class Interior:
     reads: dict[loop.ReadOp, list[_Guard]]
 
     @staticmethod
-    def of(header: loop.ForOp) -> "Interior | None":
+    def of(header: loop.ForOp) -> "Interior":
         reads = {op: guards for op in find(header, loop.ReadOp) if (guards := _guards(op.condition, header))}
-        return Interior(header, reads) if reads else None
+        return Interior(header, reads)
 
     def bounds(self, build: Builder) -> tuple[SSAValue, SSAValue]:
         start, stop = self.header.start, self.header.stop

@@ -3,18 +3,33 @@
 What does not depend on the loop's counter is *uniform*, and is done once for all. The rest is *varying*.
 """
 
+from collections.abc import Sequence
+
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from teal_xdsl.dialects import loop, memref, vector
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.analysis import is_defined_in
 from teal_xdsl.ir.builder import Builder
 
 
+def access_of(op: Operation) -> tuple[SSAValue, Sequence[SSAValue]] | None:
+    match op:
+        case memref.LoadOp() | memref.StoreOp():
+            return op.memref, op.indices
+        case loop.ReadOp():
+            return op.source, op.subscripts
+        case loop.UpdateOp():
+            return op.target, op.subscripts
+        case _:
+            return None
+
+
 def written_memory(op: Operation) -> SSAValue | None:
-    return (
-        op.target if isinstance(op, loop.UpdateOp) else op.memref if isinstance(op, memref.StoreOp) else None
-    )
+    if isinstance(op, loop.UpdateOp | vector.ScatterOp):
+        return op.operands[0]
+    return op.memref if isinstance(op, memref.StoreOp) else None
 
 
 def varying_values(header: loop.ForOp) -> set[SSAValue]:
@@ -36,8 +51,10 @@ def obstacle(header: loop.ForOp, varying: set[SSAValue]) -> str | None:
             op.operands
         ):
             return "the loops or tests inside it differ from one iteration to the next"
-        if isinstance(op, vector.ScatterOp):
-            return "it scatters"
+        if isinstance(op, vector.ScatterOp) and (
+            header.has(Mark.REDUCTION) or varying.isdisjoint([*op.indices, op.offsets])
+        ):
+            return "its iterations scatter to the same entries"
         if isinstance(op, loop.ParallelOp):
             return "a loop inside it is parallel"
         memory = written_memory(op)

@@ -24,6 +24,7 @@ from teal_xdsl.ir.builder import Builder
 from teal_xdsl.ir.rewriting import apply_patterns
 
 _CACHE_LINE_BITS = 512
+_SECOND_LEVEL = 2
 _READS = (memref.LoadOp, vector.LoadOp, vector.MaskedLoadOp)
 
 
@@ -37,6 +38,9 @@ class PrefetchAhead(RewritePattern):
         build, moving = Builder(rewriter), dependents(op, op.counter)
         reads = [each for each in op.body.walk() if isinstance(each, _READS) and moving & set(each.indices)]
         reads = [each for each in reads if not is_defined_in(each.operands[0], op)]
+        if op.step > 1 and (walked := _rows_walked_together(op, reads)):
+            _prefetch_next_rows(build, op, distance, walked)
+            return
         streams = [each for each in reads if each.indices[-1] is op.counter]
         rows = [each for each in reads if each not in streams and _reads_a_row(each, op)]
         for read in rows or streams:
@@ -45,7 +49,34 @@ class PrefetchAhead(RewritePattern):
             place = next((each for each in reversed(inner) if moving & set(each.operands)), read)
             with build.at(InsertPoint.before(place)):
                 if subscripts := _Ahead(build, op, distance, moving).of_all(read.indices):
-                    _prefetch(build, read, subscripts, is_row=bool(rows))
+                    _prefetch(build, read, subscripts, is_row=bool(rows) and not _is_scratch(read))
+
+
+def _rows_walked_together(header: loop.ForOp, reads: Sequence[Operation]) -> list[memref.LoadOp]:
+    """In a loop that was unrolled and jammed, the reads along the first of its rows."""
+    return [
+        each
+        for each in reads
+        if isinstance(each, memref.LoadOp) and header.counter in each.indices[:-1]
+        if isinstance(inner := each.parent_op(), loop.ForOp) and each.indices[-1] is inner.counter
+    ]
+
+
+def _prefetch_next_rows(
+    build: Builder, header: loop.ForOp, distance: int, reads: list[memref.LoadOp]
+) -> None:
+    """A cache line lasts for several steps, so each step asks for just one row's, in turn."""
+    for read in reads:
+        with build.at(InsertPoint.before(read)):
+            turn = build.rem(read.indices[-1], 1 << (header.step - 1).bit_length())
+            row = build.add(build.add(header.counter, distance), turn)
+            subscripts = [row if each is header.counter else each for each in read.indices]
+            build.insert(memref.PrefetchOp(read.memref, subscripts, locality=_SECOND_LEVEL))
+
+
+def _is_scratch(read: Operation) -> bool:
+    view = read.operands[0].owner
+    return isinstance(view, memref.ReinterpretCastOp) and isinstance(view.source.owner, loop.AllocateOp)
 
 
 def _reads_a_row(read: Operation, header: loop.ForOp) -> bool:

@@ -19,7 +19,7 @@ from xdsl.rewriter import InsertPoint
 from teal_xdsl.dialects import loop
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.analysis import find, is_defined_in
-from teal_xdsl.ir.builder import Builder
+from teal_xdsl.ir.builder import Builder, constant_value
 from teal_xdsl.ir.rewriting import apply_patterns
 from teal_xdsl.passes.vector import lanes
 
@@ -35,11 +35,17 @@ class UnrollAndJam(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: loop.ForOp, rewriter: PatternRewriter) -> None:
         factor = op.number(Mark.UNROLL) or 1
+        is_complete = is_unrolled_completely(op)
         Mark.UNROLL.take(op)
-        if factor == 1:
+        if factor == 1 and not is_complete:
             return
         build, varying = Builder(rewriter), lanes.varying_values(op)
         can_jam = not lanes.obstacle(op, varying)
+        if is_complete:
+            copies = [_Copy({op.counter: build.constant(n)}, build.all()) for n in range(factor)]
+            _emit(build, op, varying, copies, can_jam)
+            rewriter.erase(op)
+            return
         if can_jam and _pads_cheaply(op, varying):
             groups, rest = loop.ForOp(op.label.data, op.start, op.stop, factor), None
         else:
@@ -48,16 +54,27 @@ class UnrollAndJam(RewritePattern):
             groups.attributes[Mark.PREFETCH] = op.attributes.pop(Mark.PREFETCH)
         with build.inside(groups):
             copies = [_copy(build, op, groups, number, may_pad=not rest) for number in range(factor)]
-            if can_jam:
-                _jam(build, op, varying, op.body.block, copies)
-            else:
-                for copy in copies:
-                    for each in op.body.block.ops:
-                        build.insert(each.clone(copy.values))
+            _emit(build, op, varying, copies, can_jam)
         if rest:
             op.operands = [rest, op.stop]
         else:
             rewriter.erase(op)
+
+
+def is_unrolled_completely(op: loop.ForOp) -> bool:
+    count = op.number(Mark.UNROLL)
+    return bool(count) and (constant_value(op.start), constant_value(op.stop), op.step) == (0, count, 1)
+
+
+def _emit(
+    build: Builder, header: loop.ForOp, varying: set[SSAValue], copies: list[_Copy], jams: bool
+) -> None:
+    if jams:
+        _jam(build, header, varying, header.body.block, copies)
+        return
+    for copy in copies:
+        for each in header.body.block.ops:
+            build.insert(each.clone(copy.values))
 
 
 def _pads_cheaply(header: loop.ForOp, varying: set[SSAValue]) -> bool:

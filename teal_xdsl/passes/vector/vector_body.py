@@ -8,23 +8,22 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.core.target import Target
-from teal_xdsl.dialects import loop, memref, vector
+from teal_xdsl.dialects import arith, loop, memref, vector
+from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir import updates
-from teal_xdsl.ir.analysis import find, is_defined_in, linear_form
-from teal_xdsl.ir.builder import INDEX, Builder, element_type
+from teal_xdsl.ir.analysis import LinearForm, find, is_defined_in, is_top_level, linear_form
+from teal_xdsl.ir.builder import INDEX, Builder, constant_value, element_type
+from teal_xdsl.ir.entries import address_of
 from teal_xdsl.passes.vector import lanes, slow_gathers
+from teal_xdsl.passes.vector.groups import Group, find_groups
+
+_MOST_COMPARED = 2**30
+_LEAST_PIECE = 2
 
 
-def _access_of(op: Operation) -> tuple[SSAValue, Sequence[SSAValue]] | None:
-    match op:
-        case memref.LoadOp() | memref.StoreOp():
-            return op.memref, op.indices
-        case loop.ReadOp():
-            return op.source, op.subscripts
-        case loop.UpdateOp():
-            return op.target, op.subscripts
-        case _:
-            return None
+def _bits_of(memory: SSAValue) -> int:
+    element = element_type(memory.type)
+    return element.bitwidth if isinstance(element, FixedBitwidthType) else 64
 
 
 class VectorBody:
@@ -33,13 +32,22 @@ class VectorBody:
     def __init__(
         self, build: Builder, header: loop.ForOp, varying: set[SSAValue], width: int, target: Target
     ) -> None:
-        self.build, self.header, self.varying, self.width = build, header, varying, width
-        self.target = target
+        self.build, self.header, self.varying, self.target = build, header, varying, target
+        self.streams = bool(Mark.STREAM.take(header)) and width.bit_count() == 1
+        self.span = width
+        """The iterations that run together."""
+        # LLVM keeps a vector in registers only if its length is a power of two.
+        self.width = width = width & -width if width % _LEAST_PIECE == 0 else width
         ops = [op for op in header.body.walk() if lanes.is_per_iteration(op, header, varying)]
-        self.accesses = [access for op in ops if (access := _access_of(op)) and varying & set(access[1])]
-        self.gathers = not all(self.is_contiguous(subscripts) for _, subscripts in self.accesses)
+        accesses = {op: access for op in ops if (access := lanes.access_of(op))}
+        self.accesses = {op: access for op, access in accesses.items() if varying & set(access[1])}
+        self.groups = find_groups(ops, header.counter, varying, width)
+        self.gathers = any(op not in self.groups and self.lies_apart(op) for op in self.accesses)
+        self.grouped: dict[Group, dict[int, SSAValue]] = {}
+        """The vectors that a group has loaded or is to store, by their distance from its start."""
         self.copies: dict[SSAValue, SSAValue] = {}
         """A vector for each varying value; but an index with a `stride` stays the scalar of lane 0."""
+        self.may_start_early = False
         self.mask: SSAValue | None = None
         self.load_mask: SSAValue | None = None
         self.unguarded: Container[loop.ReadOp] = ()
@@ -50,10 +58,25 @@ class VectorBody:
             if op in ops and not any(is_defined_in(value, header) for value in (op.target, *op.subscripts))
         }
 
+    def lies_apart(self, op: Operation) -> bool:
+        return not self.is_contiguous(self.accesses[op][1])
+
+    def can_mask(self) -> bool:
+        """Whether masks slow nothing that matters. Where there are inner loops, only those do."""
+        has_fast_gather = self.target.has_masks and self.target.has_fast_gather
+        has_loops = any(op.parent_op() is not self.header for op in self.accesses)
+        for op, (memory, subscripts) in self.accesses.items():
+            if self.is_padded(memory, subscripts) or (has_loops and op.parent_op() is self.header):
+                continue
+            group = self.groups.get(op)
+            gathers = group.is_square if group else self.lies_apart(op)
+            if (gathers and not has_fast_gather) or not self.target.can_mask(_bits_of(memory)):
+                return False
+        return has_loops or self.target.can_mask(32)
+
     @property
     def access_bits(self) -> set[int]:
-        elements = (element_type(memory.type) for memory, _ in self.accesses)
-        return {each.bitwidth if isinstance(each, FixedBitwidthType) else 64 for each in elements}
+        return {_bits_of(memory) for memory, _ in self.accesses.values()}
 
     @property
     def only_reduces(self) -> bool:
@@ -84,10 +107,24 @@ class VectorBody:
         return build.add(copy, build.mul(build.value(vector.StepOp(self.width)), stride)) if stride else copy
 
     def emit(self, first: SSAValue, is_masked: bool, unguarded: Container[loop.ReadOp] = ()) -> None:
-        self.copies, self.mask, self.unguarded = {self.header.counter: first}, None, unguarded
-        if is_masked:
-            self.mask = self.first_lanes(self.build.sub(self.header.stop, first))
-        self.load_mask = self.mask
+        self.unguarded = unguarded
+        if self.span == self.width:
+            self.emit_piece(first, is_masked)
+            return
+        build, count = self.build, self.span // self.width
+        pieces = loop.ForOp("piece", build.constant(0), build.constant(count))
+        pieces.mark(Mark.UNROLL, count)
+        with build.inside(pieces):
+            self.emit_piece(build.add(first, build.mul(pieces.counter, self.width)), is_masked)
+
+    def emit_piece(self, first: SSAValue, is_masked: bool) -> None:
+        self.copies, self.mask = {self.header.counter: first}, None
+        build, header = self.build, self.header
+        if is_masked and self.may_start_early:
+            self.mask = self.in_range(build.sub(first, header.start), 1, build.sub(header.stop, header.start))
+        elif is_masked:
+            self.mask = self.first_lanes(build.sub(header.stop, first))
+        self.load_mask, self.grouped = self.mask, {}
         self.emit_block(self.header.body.block)
 
     def first_lanes(self, count: SSAValue) -> SSAValue:
@@ -104,7 +141,7 @@ class VectorBody:
         """The vector that ends with the loop. Its lanes before `rest` are loaded, but change nothing."""
         build = self.build
         first = build.sub(self.header.stop, self.width)
-        self.copies, self.load_mask = {self.header.counter: first}, None
+        self.copies, self.load_mask, self.grouped = {self.header.counter: first}, None, {}
         self.mask = build.compare(
             "sge", build.value(vector.StepOp(self.width)), self.vector(build.sub(rest, first))
         )
@@ -139,17 +176,20 @@ class VectorBody:
                 return build.value(memref.AllocaOp.get(self.type_of(element_type(op.memref.type)), shape=[]))
             case memref.LoadOp() if not op.indices:
                 return build.load(self.copy(op.memref))
+            case memref.LoadOp() if op in self.groups and not (self.load_mask and self.groups[op].is_square):
+                return self.load_in_group(op, self.load_mask)
+            case memref.LoadOp() if self.is_padded(op.memref, op.indices):
+                return self.load(op.memref, op.indices, None, None)
             case memref.LoadOp() if self.is_slow_gather(op):
                 return slow_gathers.lane_by_lane(
                     build, op.res, self.header.counter, self.varying, self.copies, self.width
                 )
             case memref.LoadOp():
                 return self.load(op.memref, op.indices, self.load_mask, None)
-            case loop.ReadOp() if op in self.unguarded:
-                return self.load(op.source, op.subscripts, None, None)
             case loop.ReadOp():
-                mask = build.all(self.vector(op.condition), *filter(None, [self.load_mask]))
-                return self.load(op.source, op.subscripts, mask, self.vector(op.otherwise))
+                return self.read(op)
+            case arith.CmpiOp() if self.is_range_test(op):
+                return self.in_range(self.copy(op.lhs), self.stride(op.lhs) or 1, self.copy(op.rhs))
             case memref.StoreOp():
                 return build.store(self.vector(op.value), self.copy(op.memref))
             case loop.UpdateOp():
@@ -157,6 +197,83 @@ class VectorBody:
             case _:
                 operands, types = [*map(self.vector, op.operands)], [*map(self.type_of, op.result_types)]
                 return build.value(op.create(operands=operands, result_types=types, properties=op.properties))
+
+    def read(self, op: loop.ReadOp) -> SSAValue:
+        mask = otherwise = None
+        if op not in self.unguarded:
+            mask = self.build.all(self.vector(op.condition), *filter(None, [self.load_mask]))
+            otherwise = self.vector(op.otherwise)
+        if op not in self.groups:
+            return self.load(op.source, op.subscripts, mask, otherwise)
+        value = self.load_in_group(op, mask)
+        return self.build.select(mask, value, otherwise) if mask and otherwise else value
+
+    def is_range_test(self, op: arith.CmpiOp) -> bool:
+        is_even = 0 < (self.stride(op.lhs) or 0) <= _MOST_COMPARED // self.width
+        return is_even and op.rhs not in self.varying and op.PREDICATES[op.predicate.value.data] == "ult"
+
+    def in_range(self, first: SSAValue, stride: int, extent: SSAValue) -> SSAValue:
+        """The lanes whose index lies within an extent. Compared at 32 bits, they take half the registers."""
+        build = self.build
+        low = build.min(build.max(build.sub(0, first), 0), _MOST_COMPARED)
+        high = build.min(build.max(build.sub(extent, first), low), _MOST_COMPARED)
+        numbers = build.mul(build.index_cast(build.value(vector.StepOp(self.width)), i32), stride)
+        low, count = (self.vector(build.index_cast(each, i32)) for each in (low, build.sub(high, low)))
+        return build.compare("ult", build.sub(numbers, low), count)
+
+    def aligned_start(self) -> SSAValue | None:
+        """A start, before the loop's own, from which every vector that it streams is aligned."""
+        build, header = self.build, self.header
+        written = [access for op, access in self.accesses.items() if isinstance(op, loop.UpdateOp)]
+        if not self.streams or len(written) != 1 or header.has(Mark.TILE) or find(header, loop.ForOp):
+            return None
+        ((memory, (*others, last)),) = written
+        if last is not header.counter or any(is_defined_in(each, header) for each in (memory, *others)):
+            return None
+        self.may_start_early = True
+        entries = build.div(address_of(build, memory, [*others, header.start]), _bits_of(memory) // 8)
+        return build.sub(header.start, build.rem(entries, self.width))
+
+    def is_padded(self, memory: SSAValue, subscripts: Sequence[SSAValue]) -> bool:
+        """Whether an access runs along a staged tile, whose lanes past the loop's end hold zeros."""
+        view, header = memory.owner, self.header
+        if not isinstance(view, memref.ReinterpretCastOp) or not self.is_contiguous(subscripts):
+            return False
+        tile, place = header.number(Mark.TILE), linear_form(subscripts[-1]).plus(linear_form(header.start))
+        is_whole_tile = bool(view.sizes) and constant_value(view.sizes[-1]) == tile == self.span
+        return is_whole_tile and place == LinearForm({header.counter: 1})
+
+    def start_of_group(self, op: Operation) -> tuple[SSAValue, list[SSAValue]]:
+        memory, (*others, last) = self.accesses[op]
+        lowest = self.build.sub(self.copy(last), self.groups[op].members[op])
+        return self.copy(memory), [*map(self.copy, others), lowest]
+
+    def load_in_group(self, op: Operation, mask: SSAValue | None) -> SSAValue:
+        group, type = self.groups[op], self.type_of(op.results[0].type)
+        if group not in self.grouped:
+            start = self.start_of_group(op)
+            if group.is_square:
+                self.grouped[group] = dict(enumerate(group.load_square(self.build, *start, type)))
+            else:
+                self.grouped[group] = dict(enumerate(group.load_interleaved(self.build, *start, type, mask)))
+        return self.grouped[group][group.members[op]]
+
+    def update_in_group(self, op: loop.UpdateOp, value: SSAValue) -> None:
+        group = self.groups[op]
+        values = self.grouped.setdefault(group, {})
+        values[group.members[op]] = value
+        if len(values) == group.span:
+            in_order = [values[distance] for distance in range(group.span)]
+            memory, start = self.start_of_group(op)
+            for piece in group.pieces(self.build, start, in_order, self.mask):
+                self.write(op.kind.data, memory, *piece)
+
+    def write(
+        self, kind: str, memory: SSAValue, subscripts: list[SSAValue], value: SSAValue, mask: SSAValue | None
+    ) -> None:
+        update = self.build.insert(loop.UpdateOp(kind, memory, subscripts, value, mask))
+        if self.streams and kind == "assign" and not mask and is_top_level(memory):
+            Mark.STREAM.put(update)
 
     def is_slow_gather(self, op: memref.LoadOp) -> bool:
         is_slow = not self.target.has_fast_gather and self.width <= slow_gathers.MOST_LANES
@@ -214,8 +331,10 @@ class VectorBody:
                 build.insert(
                     loop.UpdateOp(kind, memory, subscripts, updates.across_lanes(build, kind, value))
                 )
+        elif op in self.groups:
+            self.update_in_group(op, value)
         elif self.is_contiguous(op.subscripts):
-            build.insert(loop.UpdateOp(kind, memory, [*map(self.copy, op.subscripts)], value, self.mask))
+            self.write(kind, memory, [*map(self.copy, op.subscripts)], value, self.mask)
         else:  # A target's subscripts are whole indices, so no two lanes meet.
             if kind != "assign":
                 value = updates.combine(

@@ -5,28 +5,54 @@
 Loops inside stay as they are and work on vectors, so a scalar accumulator becomes a tile of registers.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ComplexType, ModuleOp
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from teal_xdsl.backend.targets import target_for
-from teal_xdsl.core.dtypes import NO_COMPLEX_VECTORS
+from teal_xdsl.core.dtypes import ONLY_COMPLEX_SUMS
 from teal_xdsl.core.target import Target
-from teal_xdsl.dialects import loop
+from teal_xdsl.dialects import loop, memref
 from teal_xdsl.dialects.marks import Mark
-from teal_xdsl.ir.analysis import erase_unused, error_at
-from teal_xdsl.ir.builder import Builder, element_type
+from teal_xdsl.ir.analysis import ancestors, erase_unused, error_at, find, linear_form
+from teal_xdsl.ir.builder import Builder, constant_value, element_type
 from teal_xdsl.ir.rewriting import apply_patterns
 from teal_xdsl.passes.vector import lanes
+from teal_xdsl.passes.vector.groups import rows_are_compact
 from teal_xdsl.passes.vector.interior import Interior
+from teal_xdsl.passes.vector.unroll import UnrollAndJam, is_unrolled_completely
 from teal_xdsl.passes.vector.vector_body import VectorBody
 
 Marks = dict[str, Attribute]
+
+
+class UnrollFirst(UnrollAndJam):
+    """Unroll the loops whose copies would make groups of accesses: short ones, and the sides of squares."""
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter) -> None:
+        if isinstance(op, loop.ForOp) and op.has(Mark.UNROLL) and not op.has(Mark.VECTORIZE):
+            around, inside = _vectorized(ancestors(op)), _vectorized(find(op, loop.ForOp))
+            if (around and is_unrolled_completely(op)) or _makes_a_square(op, around + inside):
+                super().match_and_rewrite(op, rewriter)
+
+
+def _vectorized(ops: Iterable[Operation]) -> list[loop.ForOp]:
+    return [op for op in ops if isinstance(op, loop.ForOp) and op.has(Mark.VECTORIZE)]
+
+
+def _makes_a_square(unrolled: loop.ForOp, vectorized: list[loop.ForOp]) -> bool:
+    rows = {op.counter for op in vectorized if op.number(Mark.VECTORIZE) == unrolled.number(Mark.UNROLL)}
+    for load in find(unrolled, memref.LoadOp) if rows else ():
+        forms = [linear_form(each).coefficients for each in load.indices]
+        if any(map(rows.intersection, forms[:-1])) and unrolled.counter in forms[-1]:
+            return True
+    return False
 
 
 @dataclass
@@ -38,37 +64,37 @@ class VectorizeLoop(RewritePattern):
         width = op.number(Mark.VECTORIZE) or 1
         Mark.VECTORIZE.take(op)
         if width == 1:
+            Mark.STREAM.take(op)
             return
         build, varying = Builder(rewriter), lanes.varying_values(op)
         if reason := lanes.obstacle(op, varying) or _obstacle_to_vectors(op, varying):
             raise error_at(op, f"cannot apply the step vectorize({op.label.data}): {reason}")
         body = VectorBody(build, op, varying, width, self.target)
         marks = {mark: op.attributes.pop(mark) for mark in (Mark.UNROLL, Mark.PREFETCH) if op.has(mark)}
-        if self.can_mask(body):
+        conditions = rows_are_compact(build, body.groups)
+        if body.can_mask() and not conditions:
             is_unrolled = "unroll" in marks
-            if not is_unrolled and (interior := Interior.of(op)):
-                _mask_borders(body, marks, interior)
+            aligned, interior = None if is_unrolled else body.aligned_start(), Interior.of(op)
+            if not is_unrolled and (aligned or interior.reads):
+                _mask_borders(body, marks, interior, aligned or op.start)
             elif not is_unrolled and body.gathers:
                 _mask_every_vector(body, marks)
             else:
                 _mask_tail(body, marks)
             rewriter.erase(op)
-        elif op.has(Mark.SAFE_FROM_ZERO) and body.only_reduces:
+        elif op.has(Mark.SAFE_FROM_ZERO) and body.only_reduces and body.span == body.width and not conditions:
             _overlap_tail(body, marks)
         else:
-            rest = _whole_vectors(body, marks, op.stop)
+            rest = _whole_vectors(body, marks, build.select(build.all(*conditions), op.stop, op.start))
             body.finish()
             op.operands = [rest, op.stop]
-
-    def can_mask(self, body: VectorBody) -> bool:
-        if body.gathers and not (self.target.has_masks and self.target.has_fast_gather):
-            return False
-        return all(map(self.target.can_mask, body.access_bits or [32]))
 
 
 def _whole_vectors(body: VectorBody, marks: Marks, stop: SSAValue) -> SSAValue:
     """Gives the first iteration that is left over."""
-    groups, rest = lanes.whole_groups(body.build, body.header, body.width, stop)
+    groups, rest = lanes.whole_groups(body.build, body.header, body.span, stop)
+    if (end := constant_value(groups.stop)) is not None and end <= 0:
+        return rest
     groups.attributes |= marks
     with body.build.inside(groups):
         body.emit(groups.counter, is_masked=False)
@@ -78,17 +104,17 @@ def _whole_vectors(body: VectorBody, marks: Marks, stop: SSAValue) -> SSAValue:
 def _mask_every_vector(body: VectorBody, marks: Marks) -> None:
     """A gather has a mask anyway, and short fibers are spared a second loop and its branches."""
     op = body.header
-    vectors = loop.ForOp(op.label.data, op.start, op.stop, body.width, attributes=marks)
+    vectors = loop.ForOp(op.label.data, op.start, op.stop, body.span, attributes=marks)
     with body.build.inside(vectors):
         body.emit(vectors.counter, is_masked=True)
     body.finish()
 
 
-def _mask_borders(body: VectorBody, marks: Marks, interior: Interior) -> None:
+def _mask_borders(body: VectorBody, marks: Marks, interior: Interior, first: SSAValue) -> None:
     build, op = body.build, body.header
     start, stop = interior.bounds(build)
-    room = build.max(build.sub(build.sub(stop, start), body.width - 1), 0)
-    vectors = loop.ForOp(op.label.data, op.start, op.stop, body.width, attributes=marks)
+    room = build.max(build.sub(build.sub(stop, start), body.span - 1), 0)
+    vectors = loop.ForOp(op.label.data, first, op.stop, body.span, attributes=marks)
     with build.inside(vectors):
         is_interior = build.compare("ult", build.sub(vectors.counter, start), room)
         with build.when(is_interior):
@@ -101,8 +127,9 @@ def _mask_borders(body: VectorBody, marks: Marks, interior: Interior) -> None:
 def _mask_tail(body: VectorBody, marks: Marks) -> None:
     build, stop = body.build, body.header.stop
     rest = _whole_vectors(body, marks, stop)
-    with build.when(build.compare("slt", rest, stop)):
-        body.emit(rest, is_masked=True)
+    if constant_value(is_left := build.compare("slt", rest, stop)) != 0:
+        with build.when(is_left):
+            body.emit(rest, is_masked=True)
     body.finish()
 
 
@@ -123,7 +150,7 @@ def _obstacle_to_vectors(header: loop.ForOp, varying: set[SSAValue]) -> str | No
         if lanes.is_per_iteration(op, header, varying):
             types = [element_type(value.type) for value in (*op.operands, *op.results)]
             if any(isinstance(type, ComplexType) for type in types):
-                return NO_COMPLEX_VECTORS
+                return ONLY_COMPLEX_SUMS
             if isinstance(op, func.CallOp):
                 return "each iteration searches a sparse tensor"
     return None if header.step == 1 else "it runs over tiles; vectorize the loop inside a tile"
@@ -135,5 +162,6 @@ class VectorizeLoops(ModulePass):
     cpu: str = "native"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        apply_patterns(op, UnrollFirst(), inner_first=True)
         apply_patterns(op, VectorizeLoop(target_for(self.cpu)))
         erase_unused(op)

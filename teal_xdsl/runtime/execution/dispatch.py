@@ -25,7 +25,7 @@ from teal_xdsl.driver.request import Request
 from teal_xdsl.errors import TealError
 from teal_xdsl.runtime.execution.routine import IndicesTooNarrowError, Result, Routine, SubscriptError
 from teal_xdsl.runtime.tensors.memory import Array
-from teal_xdsl.runtime.tensors.statistics import typical_statistics
+from teal_xdsl.runtime.tensors.statistics import statistics_of_call
 from teal_xdsl.runtime.tensors.storage import Storage, index_bits
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ class Variant:
         return error
 
     def statistics(self, operands: Sequence[Storage]) -> tuple[Statistics, ...]:
-        return tuple(typical_statistics(operand, with_skew=self.needs_skew) for operand in operands)
+        return statistics_of_call(operands, with_skew=self.needs_skew)
 
     def planned_for(self, statistics: Sequence[Statistics], *, is_tuned: bool = True) -> Compilation:
         request = self._tuned_request(statistics) if is_tuned else self._request_with(statistics)

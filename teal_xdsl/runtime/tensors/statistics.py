@@ -5,18 +5,36 @@ them came first.
 """
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from teal_xdsl.core.formats import Format
-from teal_xdsl.core.statistics import Statistics, nearest_power, typical_extent
+from teal_xdsl.core.statistics import LARGEST_FIXED, Statistics, close_extent, nearest_power, typical_extent
 from teal_xdsl.runtime.tensors.entries import entries_at
 from teal_xdsl.runtime.tensors.levels import levels_of
 from teal_xdsl.runtime.tensors.memory import Array
 from teal_xdsl.runtime.tensors.storage import Storage
 
 _SAMPLES_PER_ROOT = 4
+_ENTRIES_FOR_CLOSE_EXTENTS = 2**11
+
+
+def statistics_of_call(operands: Sequence[Storage], *, with_skew: bool) -> tuple[Statistics, ...]:
+    """In all but the smallest calls, the short extents of dense operands are known more closely."""
+    is_close = any(each.values.size >= _ENTRIES_FOR_CLOSE_EXTENTS for each in operands)
+    return tuple(
+        _close_statistics(each.shape)
+        if is_close and not each.type.is_sparse
+        else typical_statistics(each, with_skew=with_skew)
+        for each in operands
+    )
+
+
+def _close_statistics(shape: tuple[int, ...]) -> Statistics:
+    fixed = tuple(dimension for dimension, extent in enumerate(shape) if 0 < extent <= LARGEST_FIXED)
+    return Statistics(tuple(map(close_extent, shape)), fixed=fixed)
 
 
 def typical_statistics(storage: Storage, *, with_skew: bool) -> Statistics:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import cf, func, llvm
-from xdsl.dialects.builtin import UnrealizedConversionCastOp
+from xdsl.dialects.builtin import MemRefType, UnrealizedConversionCastOp
 from xdsl.ir import Attribute
 
 from teal_xdsl.errors import TealError
@@ -46,6 +46,8 @@ def _lower_packing(op: UnrealizedConversionCastOp, build: Conversion) -> Sequenc
     """The casts between values and a pointer to them, which `outline-parallel` makes, or a struct of them."""
     if op.operand_types == (POINTER,) and isinstance(op.parent_op(), llvm.FuncOp):
         return load_context(build.value(op.inputs[0]), op.results, build)
+    if all(isinstance(type, MemRefType) for type in (*op.operand_types, *op.result_types)):
+        return [build.memref(op.inputs[0])]  # The same memory with another type of element.
     if op.result_types == (POINTER,):
         return [store_context(op.inputs, build)]
     if op.result_types == (packed_type(op.operand_types),):

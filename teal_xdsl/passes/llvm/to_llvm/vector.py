@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import (
     DenseArrayBase,
     DenseIntOrFPElementsAttr,
     FloatAttr,
+    IntegerAttr,
     IntegerType,
     VectorType,
     i1,
@@ -18,6 +19,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.utils.hints import isa
 
 from teal_xdsl.dialects import vector
 from teal_xdsl.dialects.arith import shaped_like
@@ -65,7 +67,9 @@ def _lower_load(op: vector.LoadOp, build: Conversion) -> SSAValue:
 
 def _lower_store(op: vector.StoreOp, build: Conversion) -> None:
     value = _to_memory(op.vector, build)
-    build.store(value, _address(op, build), alignment_of(value.type), nontemporal=is_nontemporal(op))
+    stated = op.attributes.get("alignment")
+    alignment = stated.value.data if isa(stated, IntegerAttr) else alignment_of(value.type)
+    build.store(value, _address(op, build), alignment, nontemporal=is_nontemporal(op))
 
 
 def _lower_masked_read(name: str, op: vector.MaskedLoadOp | vector.GatherOp, build: Conversion) -> SSAValue:

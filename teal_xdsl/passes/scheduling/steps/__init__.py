@@ -7,6 +7,7 @@ from teal_xdsl.passes.scheduling.steps.prefetch import Prefetch
 from teal_xdsl.passes.scheduling.steps.reorder import Reorder
 from teal_xdsl.passes.scheduling.steps.split import Split
 from teal_xdsl.passes.scheduling.steps.stage import Stage
+from teal_xdsl.passes.scheduling.steps.stream import Stream
 from teal_xdsl.passes.scheduling.steps.tensorize import Tensorize
 from teal_xdsl.passes.scheduling.steps.unroll import Unroll
 from teal_xdsl.passes.scheduling.steps.vectorize import Vectorize
@@ -21,6 +22,7 @@ STEPS = StepTable(
         Unroll,
         Vectorize,
         Prefetch,
+        Stream,
         Parallelize,
         Stage,
         Tensorize,

@@ -8,11 +8,14 @@ The copy has a dimension for each inner loop that moves the access, in their ord
 last. So it is read from start to end, and a transpose or a stride costs nothing more.
 """
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
+from teal_xdsl.core.dtypes import DType
 from teal_xdsl.core.formats import Format
 from teal_xdsl.core.schedule import Step
 from teal_xdsl.core.steps import Phase, StepKind
@@ -20,11 +23,13 @@ from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.dialects import arith, loop, teal
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import dtype_of, ir_type, tensor_type_of
-from teal_xdsl.ir.analysis import dependents, find, is_defined_in, is_top_level, top_level
-from teal_xdsl.ir.builder import Builder
+from teal_xdsl.ir.analysis import dependents, find, is_defined_in, is_top_level, linear_form, top_level
+from teal_xdsl.ir.builder import Builder, constant_value
 from teal_xdsl.ir.nests import NestRewriter, loops_around, name_of
 
-_COPY_LANES = 16
+_COPY_BITS, _MOST_COPY_LANES = 512, 16
+_SIDE = 8
+"""Of the squares that a copy transposes in registers."""
 _LONGEST_CONSTANT_TILE = 1024
 
 
@@ -56,7 +61,9 @@ def _stage(build: Builder, at: loop.ForOp, step: Step) -> None:
         read = ", ".join(dict.fromkeys(name_of(access.tensor) or "?" for access in find(at, teal.AccessOp)))
         raise step.error(f"loop {loop_name} does not read {name}; the tensors read there are {read}")
     if not tensor_type_of(accesses[0].tensor.type).is_sparse:
-        for access, loops in moving:
+        # Of a tensor on both sides of a tile, the side that fills the lanes.
+        in_lanes = [each for each in moving if any(map(Mark.VECTORIZE.on, each[1]))]
+        for access, loops in in_lanes or moving:
             _copy(build, access, loops, at, name)
     elif fixed := [access for access, _ in moving if _rereads_one_fiber(access, at)]:
         for access in fixed:
@@ -82,7 +89,9 @@ def _rereads_one_fiber(access: teal.AccessOp, at: loop.ForOp) -> bool:
 
 def _copy(build: Builder, access: teal.AccessOp, loops: list[loop.ForOp], at: loop.ForOp, name: str) -> None:
     dtype = dtype_of(access.result.type)
-    layout = sorted(loops, key=lambda each: each.has(Mark.VECTORIZE))
+    last = access.subscripts[tensor_type_of(access.tensor.type).format.dimensions[-1]]
+    along = [each for each in loops if each.counter in linear_form(last).coefficients and each.step == 1]
+    layout = sorted(loops, key=lambda each: (each.has(Mark.VECTORIZE), each in along and _is_sliver(each)))
     with build.at(InsertPoint.before(top_level(at))):
         extents = [build.ceildiv(_longest_range(build, each), each.step) for each in layout]
         zero = build.value(teal.ConstantOp(0, dtype))
@@ -90,41 +99,100 @@ def _copy(build: Builder, access: teal.AccessOp, loops: list[loop.ForOp], at: lo
         f"{name}_staged", extents, zero, ir_type(TensorType(dtype, Format.dense(len(loops))))
     )
     Mark.OVERWRITTEN.put(scratch)
-    copies: dict[SSAValue, SSAValue] = {}
-
-    def copy_of(value: SSAValue) -> SSAValue:
-        if value not in copies and isinstance(op := value.owner, Operation) and is_defined_in(value, at):
-            for operand in op.operands:
-                copy_of(operand)
-            build.insert(op.clone(copies))
-        return copies.get(value, value)
-
     with build.at(InsertPoint.at_start(at.body.block)), build.inside(scratch):
-        headers: dict[loop.ForOp, loop.ForOp] = {}
-        for each in _in_storage_order(loops, access):
-            header = loop.ForOp(each.label.data, copy_of(each.start), copy_of(each.stop), each.step)
-            headers[each], copies[each.counter] = build.insert(header), header.counter
-            build.point = InsertPoint.at_end(header.body.block)
-        last = access.subscripts[tensor_type_of(access.tensor.type).format.dimensions[-1]]
-        if [*headers][-1] is layout[-1] and last is layout[-1].counter and dtype.has_vectors:
-            headers[layout[-1]].mark(
-                Mark.VECTORIZE, min(layout[-1].number(Mark.TILE) or _COPY_LANES, _COPY_LANES)
-            )
-        place = _trips(build, [headers[each] for each in layout])
-        build.insert(loop.UpdateOp("assign", scratch.target, place, copy_of(access.result)))
+        nest = _CopyNest(build, at)
+        with nest.loops(_in_storage_order(loops, access)):
+            place = _trips(build, [nest.headers[each] for each in layout])
+            build.insert(loop.UpdateOp("assign", scratch.target, place, nest.copy_of(access.result)))
+        _speed_up(nest.headers, layout[-1], along, dtype)
+        if layout[-1].has(Mark.VECTORIZE) and not dtype.is_exact:
+            _pad(_CopyNest(build, at), scratch, layout)
     with build.at(InsertPoint.before(access)):
         staged = build.value(teal.AccessOp(scratch.result, _trips(build, layout)))
     access.result.replace_all_uses_with(staged)
     build.erase(access)
 
 
+def _is_sliver(header: loop.ForOp) -> bool:
+    return header.has(Mark.TILE) and header.number(Mark.TILE) == header.number(Mark.UNROLL)
+
+
+@dataclass
+class _CopyNest:
+    """Loops like some of those inside `at`."""
+
+    build: Builder
+    at: loop.ForOp
+    headers: dict[loop.ForOp, loop.ForOp] = field(default_factory=dict[loop.ForOp, loop.ForOp])
+    copies: dict[SSAValue, SSAValue] = field(default_factory=dict[SSAValue, SSAValue])
+
+    def copy_of(self, value: SSAValue) -> SSAValue:
+        if (
+            value not in self.copies
+            and isinstance(op := value.owner, Operation)
+            and is_defined_in(value, self.at)
+        ):
+            for operand in op.operands:
+                self.copy_of(operand)
+            self.build.insert(op.clone(self.copies))
+        return self.copies.get(value, value)
+
+    @contextmanager
+    def loops(self, originals: Sequence[loop.ForOp]) -> Generator[None]:
+        with ExitStack() as nest:
+            for each in originals:
+                header = loop.ForOp(
+                    each.label.data, self.copy_of(each.start), self.copy_of(each.stop), each.step
+                )
+                self.headers[each], self.copies[each.counter] = header, header.counter
+                nest.enter_context(self.build.inside(header))
+            yield
+
+
+def _speed_up(
+    headers: dict[loop.ForOp, loop.ForOp], last: loop.ForOp, along: list[loop.ForOp], dtype: DType
+) -> None:
+    """Vectorize the copy along its `last` dimension. The source is contiguous `along` some loops."""
+    tile = last.number(Mark.TILE)
+    lanes = min(
+        _COPY_BITS // dtype.real.bits, _MOST_COPY_LANES, 1 << ((tile or _MOST_COPY_LANES) - 1).bit_length()
+    )
+    if last.step != 1:
+        return
+    if last in along:
+        headers[last].mark(Mark.VECTORIZE, lanes)
+    elif last.has(Mark.VECTORIZE):
+        lanes = min(lanes, _SIDE)
+        headers[last].mark(Mark.VECTORIZE, lanes)
+        is_long = (constant_value(along[-1].stop) or lanes) >= lanes if along else False
+        if is_long and dtype.kind != "c":
+            headers[along[-1]].mark(Mark.UNROLL, lanes)
+
+
+def _pad(nest: _CopyNest, scratch: loop.BufferOp, layout: list[loop.ForOp]) -> None:
+    """Fill up the last tile with zeros. It is read in whole vectors, and stray subnormals are slow."""
+    build, (*others, lanes) = nest.build, layout
+    if constant_value(scratch.extents[-1]) != lanes.number(Mark.VECTORIZE):
+        return
+    first = [each for each in others if each.is_ancestor(lanes)]
+    with nest.loops(first):
+        filled = build.sub(nest.copy_of(lanes.stop), nest.copy_of(lanes.start))
+        padding = loop.ForOp("padding", filled, scratch.extents[-1])
+        padding.mark(
+            Mark.VECTORIZE, min(_MOST_COPY_LANES, _COPY_BITS // dtype_of(scratch.initial.type).real.bits)
+        )
+        with build.inside(padding), nest.loops(others[len(first) :]):
+            place = [*_trips(build, [nest.headers[each] for each in others]), padding.counter]
+            build.insert(loop.UpdateOp("assign", scratch.target, place, scratch.initial))
+
+
 def _in_storage_order(loops: list[loop.ForOp], access: teal.AccessOp) -> list[loop.ForOp]:
     """The copy reads its source from start to end, since that is the one which is not in the cache."""
     subscripts = [access.subscripts[each] for each in tensor_type_of(access.tensor.type).format.dimensions]
     moved = {each: dependents(each, each.counter) for each in loops}
-    return sorted(
-        loops, key=lambda each: next(n for n, value in enumerate(subscripts) if value in moved[each])
-    )
+    places = {each: next(n for n, value in enumerate(subscripts) if value in moved[each]) for each in loops}
+    # Of a window and the loop that slides it, the longer is better inside.
+    return sorted(loops, key=lambda each: (places[each], each.has(Mark.VECTORIZE)))
 
 
 def _longest_range(build: Builder, header: loop.ForOp) -> SSAValue:

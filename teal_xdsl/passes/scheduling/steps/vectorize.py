@@ -1,6 +1,6 @@
 """The step `vectorize`, which `loop-vectorize` carries out."""
 
-from teal_xdsl.core.dtypes import NO_COMPLEX_VECTORS
+from teal_xdsl.core.dtypes import ONLY_COMPLEX_SUMS
 from teal_xdsl.core.schedule import Step
 from teal_xdsl.core.sketch import Sketch
 from teal_xdsl.core.steps import StepKind
@@ -22,8 +22,9 @@ class Vectorize(StepKind):
         for chain, marked in nest.named(step.names[0]) if step.number != 1 else ():
             if nest.type.is_sparse and chain is nest.chains[0] and marked not in chain.trailing_reductions:
                 return f"{nest.name} is sparse, so its entries are stored one at a time"
-            if not marked.has_vectors:
-                return NO_COMPLEX_VECTORS
+            inside = [each for each in nest.chains if each is chain or marked.index in each.around]
+            if any(each.dtype.kind == "c" and each.operator not in (None, "add") for each in inside):
+                return ONLY_COMPLEX_SUMS
         return nest.needs_order(step.names[0])
 
     def after(self, step: Step, nest: Sketch, target: Target) -> Sketch:

@@ -115,5 +115,4 @@ def _copy_back(build: Builder, wide: loop.BufferOp, narrow: loop.BufferOp) -> No
     if not type.is_sparse:
         if not narrow.start:
             Mark.OVERWRITTEN.put(narrow)
-        if type.dtype.has_vectors:
-            Mark.VECTORIZE.put(loops[-1], _COPY_LANES)
+        Mark.VECTORIZE.put(loops[-1], _COPY_LANES)
