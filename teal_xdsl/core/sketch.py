@@ -58,6 +58,8 @@ class Read:
     """For each subscript its index, where it is nothing more and stays inside the tensor."""
     around: frozenset[str]
     """The indices of the loops that it lies in."""
+    fused_at: str | None = None
+    """The loop at whose start it stands, if it came in with a temporary."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Sketch:
     widest: int
     """The bits of its widest dtype."""
     temporaries: Mapping[str, "Sketch"] = field(default_factory=dict[str, "Sketch"])
-    """The nests, after their steps, whose results only this one needs."""
+    """The nests, after their steps, that come before this one."""
     is_update: bool = False
     """Whether the target starts as another tensor, or is read as it is written."""
     is_copied: bool = False

@@ -25,6 +25,7 @@ _STREAMS = 16
 _PANEL_BYTES_PER_VECTOR_BIT = 1024
 """Half of a second-level cache: processors with wider vectors have larger ones."""
 _PANELS_PER_CORE = 2
+_TILES_IN_A_BLOCK = 32
 _LEAST_FOR_AN_INTRINSIC = 16
 
 
@@ -96,10 +97,16 @@ class Tiler:
             most = _DEPTH_IN_PARTS if contraction.is_deep or self.tile else _DEPTH
             most = min(most, self.panel_bytes / (2 * self.width * contraction.column_bytes)) * group
             outside, inside = self.block(contraction.depth, most, slack=1.5)
-        panels, in_panel = self.split_columns(self.length(inside), threads and not contraction.is_deep)
+        is_tall = not outside and self.is_tall(self.length(inside))
+        panels, in_panel = self.split_columns(
+            self.length(inside), threads and not (contraction.is_deep or is_tall)
+        )
         tiles, in_tile, in_registers = self.split_panel(in_panel[-1], inside, group)
-        rows, row_steps = self.split_rows(self.length(in_panel))
-        free = [*(index.name for index in contraction.batch), *panels]
+        rows, blocks = [index.name for index in contraction.rows], list[str]()
+        if is_tall:
+            blocks, rows = self.block(contraction.rows, _TILES_IN_A_BLOCK * self.height, slack=1)
+        rows, row_steps = self.split_rows(rows, self.length(in_panel))
+        free = [*(index.name for index in contraction.batch), *blocks, *panels]
         around = [*outside, *free] if contraction.is_deep else [*free, *outside]
         order, depth = [*around, *rows, *in_panel[:-1], tiles, *in_tile], list[Step]()
         if contraction.has_epilogue:
@@ -118,6 +125,13 @@ class Tiler:
             *(self.prefetch_panel(inside) if contraction.packs and not self.tile else []),
             *([Step("parallelize", (shared,))] if threads else []),
         ]
+
+    def is_tall(self, depth: float) -> bool:
+        """Whether all the columns make one small panel. Each block of rows then packs its own."""
+        contraction = self.contraction
+        size = self.size(contraction.columns) * depth * contraction.column_bytes
+        is_long = self.size(contraction.rows) >= 2 * self.target.cores * _TILES_IN_A_BLOCK * self.height
+        return is_long and size <= self.panel_bytes / 2
 
     def split_columns(self, depth: float, is_shared: bool) -> tuple[list[str], list[str]]:
         """The loops over panels, and those inside one."""
@@ -169,10 +183,10 @@ class Tiler:
             return []
         return [Step("prefetch", (depth[long[-1]],), ceil(_STEPS_AHEAD / self.length(depth[long[-1] + 1 :])))]
 
-    def split_rows(self, panel: float) -> tuple[list[str], list[Step]]:
+    def split_rows(self, rows: list[str], panel: float) -> tuple[list[str], list[Step]]:
         """The loops over rows, and their steps. Rows with borders, or that lie across memory, are packed."""
         contraction = self.contraction
-        (*rows, row), depth = contraction.rows, contraction.depth[-1]
+        row, depth, name = contraction.rows[-1], contraction.depth[-1], rows[-1]
         awkward = [
             each
             for each in contraction.left
@@ -180,17 +194,17 @@ class Tiler:
             if each.outside or (not is_contiguous(each, depth) and panel >= _COLUMNS_TO_REPAY_PACKING)
         ]
         if not awkward:
-            self.trips[row.name] /= self.height
-            steps = [Step("unroll", (row.name,), self.height)]
+            self.trips[name] /= self.height
+            steps = [Step("unroll", (name,), self.height)]
             along = [each for each in contraction.left if row in each.indices and is_contiguous(each, depth)]
             size = sum(self.estimates.entries(each.variable) * each.dtype.bits / 8 for each in along)
             if size > self.panel_bytes and self.size([depth]) >= _LEAST_TO_PREFETCH and self.height > 1:
-                steps.append(Step("prefetch", (row.name,), self.height))
-            return [index.name for index in contraction.rows], steps
-        slivers, in_sliver = self.split(row.name, row, "oi", self.height)
+                steps.append(Step("prefetch", (name,), self.height))
+            return rows, steps
+        slivers, in_sliver = self.split(name, row, "oi", self.height)
         self.trips[in_sliver] = 1
         steps = [*_pack(awkward, slivers), Step("unroll", (in_sliver,), self.height)]
-        return [*(index.name for index in rows), slivers, in_sliver], steps
+        return [*rows[:-1], slivers, in_sliver], steps
 
     def best_to_share(self, around: list[str], depth: list[str], rows: list[str]) -> str:
         """The loop that leaves the threads idle least, for want of iterations or while one of them packs."""

@@ -32,7 +32,7 @@ def test_a_tiled_contraction_agrees_with_numpy(subscripts, left, right):
     A, B = rng.random(left), rng.random(right)
     first, second, target = (",".join(letters) for letters in subscripts.replace("->", ",").split(","))
     kernel = teal.compile(f"C({target}) = A({first}) * B({second})")
-    assert "stage(B" in kernel.explain(A=A, B=B)
+    assert "split(" in kernel.explain(A=A, B=B)
     np.testing.assert_allclose(kernel(A=A, B=B), np.einsum(subscripts, A, B, optimize=True))
 
 

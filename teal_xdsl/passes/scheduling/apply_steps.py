@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
-from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
@@ -31,7 +30,7 @@ from teal_xdsl.passes.scheduling.steps import STEPS
 @dataclass
 class ApplySteps(RewritePattern):
     target: Target
-    scheduled: dict[SSAValue, Sketch] = field(default_factory=dict[SSAValue, Sketch])
+    scheduled: dict[str, Sketch] = field(default_factory=dict[str, Sketch])
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: loop.BufferOp, rewriter: PatternRewriter) -> None:
@@ -46,7 +45,7 @@ class ApplySteps(RewritePattern):
                 if (kind := STEPS.kinds[step.kind]).phase is phase:
                     nest.sketch = sketch
                     kind.apply(step, nest)
-        self.scheduled[op.result] = nest.sketch
+        self.scheduled[op.label.data] = nest.sketch
 
 
 @dataclass(frozen=True)

@@ -13,23 +13,18 @@ from teal_xdsl.ir.builder import INDEX
 from teal_xdsl.ir.nests import loops_around, name_of
 
 
-def sketch_of(nest: loop.BufferOp, earlier: Mapping[SSAValue, Sketch]) -> Sketch:
-    """`earlier` holds the nests that have had their steps, by their results."""
+def sketch_of(nest: loop.BufferOp, earlier: Mapping[str, Sketch]) -> Sketch:
+    """`earlier` holds the nests that have had their steps, by their names."""
     accesses = find(nest, teal.AccessOp)
     values = [value for op in nest.body.walk() for value in op.results if value.type != INDEX]
     dtypes = {dtype_of(value.type) for value in (nest.result, *values)}
-    temporaries = {
-        earlier[tensor].name: earlier[tensor]
-        for tensor in {access.tensor for access in accesses} & earlier.keys()
-        if all(nest.is_ancestor(use.operation) for use in tensor.uses)
-    }
     return Sketch(
         nest.label.data,
         tensor_type_of(nest.result.type),
         tuple(_chain(buffer) for buffer in (nest, *find(nest, loop.BufferOp))),
         tuple(map(_read, accesses)),
         max(dtype.real.bits for dtype in dtypes),
-        temporaries,
+        earlier,
         is_update=bool(nest.start or any(each.has(Mark.SEQUENTIAL) for each in find(nest, loop.ForOp))),
     )
 
