@@ -38,6 +38,11 @@ def test_kernels_stay_inside_arrays_that_touch_unreadable_pages():
     assert done.returncode == 0, f"{done.stdout[-1000:]}\n{done.stderr}"
 
 
+def test_dense_kernels_are_right_at_awkward_extents_and_stay_inside_their_arrays():
+    done = python("-m", "tests.property.dense", "0", str(21 * SCALE))
+    assert done.returncode == 0, f"{done.stdout[-1000:]}\n{done.stderr}"
+
+
 def test_a_read_past_a_guarded_array_is_noticed():
     program = """
 import ctypes, numpy

@@ -28,3 +28,19 @@ func.func @stream(%y: memref<f64>, %values: memref<?xf64>, %n: index) {
   }
   func.return
 }
+
+// Where rows are walked together, each step asks for one of the next ones, in turn.
+// CHECK-LABEL: func.func @jammed
+// CHECK:       %[[TURN:.*]] = arith.remui %j, %c4
+// CHECK:       %[[ROW:.*]] = arith.addi %{{.*}}, %[[TURN]]
+// CHECK-NEXT:  memref.prefetch %A[%[[ROW]], %j], read, locality<2>
+func.func @jammed(%y: memref<f64>, %A: memref<?x?xf64>, %n: index) {
+  %c0 = arith.constant 0 : index
+  loop.for "i" %i = %c0 to %n step 3 attributes {prefetch = 3} {
+    loop.for "j" %j = %c0 to %n {
+      %a = memref.load %A[%i, %j] : memref<?x?xf64>
+      loop.update add %y[], %a
+    }
+  }
+  func.return
+}

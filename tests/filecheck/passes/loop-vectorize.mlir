@@ -97,3 +97,58 @@ func.func @shifted(%y: memref<?xf64>, %x: memref<?xf64>, %outside: f64, %n: inde
   }
   func.return
 }
+
+// Reads that interleave share their vectors, of which the last ends with the last entry that is needed.
+// CHECK-LABEL: func.func @pairs
+// CHECK:       %[[FIRST:.*]] = vector.load %x
+// CHECK:       %[[SECOND:.*]] = vector.load %x
+// CHECK-NEXT:  vector.shuffle %[[FIRST]], %[[SECOND]] [0, 2, 4, 6]
+// CHECK-NEXT:  vector.shuffle %[[FIRST]], %[[SECOND]] [1, 3, 5, 7]
+// CHECK-NOT:   vector.gather
+func.func @pairs(%y: memref<?xf64>, %x: memref<?xf64>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  loop.for "i" %i = %c0 to %n attributes {vectorize = 4} {
+    %even = arith.muli %i, %c2 : index
+    %odd = arith.addi %even, %c1 : index
+    %a = memref.load %x[%even] : memref<?xf64>
+    %b = memref.load %x[%odd] : memref<?xf64>
+    %sum = arith.addf %a, %b : f64
+    loop.update assign %y[%i], %sum
+  }
+  func.return
+}
+
+// Unrolled rows that cross the lanes are loaded whole, and transposed.
+// CHECK-LABEL: func.func @transpose
+// CHECK:       loop.for "i" {{.*}} step 2
+// CHECK:         loop.for "j" {{.*}} step 2
+// CHECK:           %[[FIRST:.*]] = vector.load %A
+// CHECK:           %[[SECOND:.*]] = vector.load %A
+// CHECK-NEXT:      vector.shuffle %[[FIRST]], %[[SECOND]] [0, 2]
+// CHECK-NEXT:      vector.shuffle %[[FIRST]], %[[SECOND]] [1, 3]
+func.func @transpose(%B: memref<?x?xf64>, %A: memref<?x?xf64>, %n: index) {
+  %c0 = arith.constant 0 : index
+  loop.for "i" %i = %c0 to %n attributes {unroll = 2} {
+    loop.for "j" %j = %c0 to %n attributes {vectorize = 2} {
+      %a = memref.load %A[%j, %i] : memref<?x?xf64>
+      loop.update assign %B[%i, %j], %a
+    }
+  }
+  func.return
+}
+
+// A width that is no power of two runs as several vectors, which `loop-unroll` jams.
+// CHECK-LABEL: func.func @pieces
+// CHECK:       loop.for "i" {{.*}} step 12
+// CHECK-NEXT:    loop.for "piece" {{.*}} to %c3 attributes {unroll = 3
+// CHECK:           vector.load %x{{.*}} vector<4xf64>
+func.func @pieces(%y: memref<?xf64>, %x: memref<?xf64>, %n: index) {
+  %c0 = arith.constant 0 : index
+  loop.for "i" %i = %c0 to %n attributes {vectorize = 12} {
+    %a = memref.load %x[%i] : memref<?xf64>
+    loop.update assign %y[%i], %a
+  }
+  func.return
+}

@@ -4,7 +4,7 @@
     becomes       for i { T = buffer { for f { T[f] = ... } }; ... T[f] ... }
 
 The temporary shrinks to a row, which stays in the cache. Where `i` runs over tiles, it shrinks to a tile. Its
-loops outside the one that `i` replaces are replaced too, by loops around `i`. What it reads may be fused next.
+loops outside the one that `i` replaces are replaced too, by loops around `i`. Its operands can follow it.
 """
 
 from collections.abc import Sequence
@@ -96,7 +96,7 @@ def _is_plain(each: Loop) -> bool:
 
 
 def _replaced_indices(producer: Sketch, reads: list[Read], at: Loop) -> dict[str, str | None]:
-    """For the producer's loops, from the outermost to the one that `at` replaces, the index that reads each."""
+    """For each of the producer's loops down to the one that `at` replaces, the index that reads it."""
     replaced: dict[str, str | None] = {}
     for each in takewhile(_is_plain, producer.chains[0].loops):
         index, *others = {read.indices[each.dimension or 0] for read in reads}
