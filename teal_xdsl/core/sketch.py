@@ -77,6 +77,8 @@ class Sketch:
     """Whether the target starts as another tensor, or is read as it is written."""
     is_copied: bool = False
     """Whether its loops fill another buffer, from which the target is copied."""
+    is_shared: bool = False
+    """Whether its sparse target has an operand's positions, so that its loops just store values."""
 
     @property
     def loops(self) -> list[Loop]:

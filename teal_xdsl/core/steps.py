@@ -18,6 +18,8 @@ class Phase(IntEnum):
     """Steps apply phase by phase, since each needs the loops as those before it leave them."""
 
     RESHAPE = auto()
+    STORE = auto()
+    """Choose how the target takes its entries."""
     MARK = auto()
     """Leave a mark for a later pass, which knows how sparse loops run."""
     PLACE = auto()
@@ -34,7 +36,7 @@ class StepKind(ABC):
     largest: ClassVar[int] = 0
     """Of its number."""
     phase: ClassVar[Phase] = Phase.MARK
-    """`RESHAPE`, `MARK`, `PLACE` or `RETYPE`: steps apply in this order."""
+    """`RESHAPE`, `STORE`, `MARK`, `PLACE` or `RETYPE`: steps apply in this order."""
     tried: ClassVar[tuple[int | None, ...]] = ()
     """For a step on one loop, the numbers that `tune` tries it with."""
 

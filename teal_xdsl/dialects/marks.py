@@ -50,6 +50,7 @@ class Mark(StrEnum):
     PREFETCH = "prefetch", _FOR, IntegerAttr, "`loop-prefetch` looks so many iterations ahead"
     STREAM = "stream", f"{_FOR} loop.update", UnitAttr, "`loop-stream-stores` writes past the cache"
     WORKSPACE = "workspace", _BUFFER, IntegerAttr, "gather fibers under a bitmap this deep; 0 is a hash table"
+    SHARED = "shared", _BUFFER, UnitAttr, "it takes the index arrays of the tensor that its mask reads"
     OVERWRITTEN = "overwritten", f"{_BUFFER} teal.update", UnitAttr, "no entry keeps its initial value"
     STAGED = "staged", _SEARCHES, UnitAttr, "look the coordinate up in a dense table of the fiber"
     ESCAPES = "escapes", "loop.allocate loop.call", UnitAttr, "the caller frees the memory"

@@ -132,6 +132,23 @@ class ValueOp(IRDLOperation):
 
 
 @irdl_op_definition
+class OffsetOp(IRDLOperation):
+    """The number of a position that is present. In the last level, that is where its value lies.
+
+    %at = sparse_tensor.offset %entry
+    """
+
+    name = "sparse_tensor.offset"
+    position = operand_def(PositionType)
+    result = result_def(IndexType)
+    traits = traits_def(Pure())
+    assembly_format = "$position attr-dict"
+
+    def __init__(self, position: SSAValue):
+        super().__init__(operands=[position], result_types=[IndexType()])
+
+
+@irdl_op_definition
 class LengthOp(IRDLOperation):
     """How many positions lie directly under a position, in a level that is not dense.
 
@@ -490,7 +507,7 @@ SparseTensor = Dialect(
     "sparse_tensor",
     [
         *(LocateOp, StoredOp, ValueOp, LengthOp, FiberOp, WindowOp, UnionOp, IntersectOp, SplitOp),
-        *(ArrayOp, PackOp, AssembleOp, AppendOp, WorkspaceOp),
+        *(OffsetOp, ArrayOp, PackOp, AssembleOp, AppendOp, WorkspaceOp),
     ],
     [EncodingAttr, PositionType, SpaceType, WorkspaceType],
 )

@@ -79,8 +79,7 @@ def _fitted(part: Storage, type: TensorType) -> Storage:
         return convert(part, None, type.format, None)
     if index_bits(max(map(len, part.arrays))) > type.position_bits:
         raise IndicesTooNarrowError
-    pairs = zip(part.arrays, type.arrays(), strict=True)
-    return Storage(type, part.shape, [np.asarray(array, kind.dtype.numpy) for array, kind in pairs])
+    return part.with_indices_of(type)
 
 
 def _as_tensor(result: Result, value: np.ndarray | Storage) -> Tensor:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import gc
 import logging as logging
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from teal_xdsl.backend import binding as binding
 from teal_xdsl.core.schedule import parse_schedule
 from teal_xdsl.core.signature import Signature
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.driver.blame import blaming_plugins
 from teal_xdsl.driver.request import STAGES, Request
 from teal_xdsl.errors import TealError
@@ -155,19 +156,28 @@ class Compilation:
         return object_code(self.module_at("mlir"), self.request)
 
     @compiling()
-    def cached_object_code(self) -> bytes:
-        """Operands of other sizes often get the same plan, and planning is a small part of compiling."""
+    def cached_object_code(self) -> tuple[bytes, Sequence[tuple[int, TensorType]]]:
+        """And the copies of its operands that it takes too.
+
+        Operands of other sizes often get the same plan, and planning is a small part of compiling.
+        """
+        from xdsl.dialects.func import FuncOp
+
         from teal_xdsl.backend.disk_cache import cached
+        from teal_xdsl.ir.analysis import find
         from teal_xdsl.ir.from_terms import STATISTICS_ATTRIBUTE
         from teal_xdsl.ir.text import print_module
+        from teal_xdsl.passes.teal.lift_copies import lift_copies
 
         request, module = self.request, self.module_at("mlir")
+        copies: Sequence[tuple[int, TensorType]] = ()
         if not request.extensions.placements:  # A placed pass must see the stage that it was placed at.
             pipeline_for(request).plan(module)
             for function in module.ops:
                 function.attributes.pop(STATISTICS_ATTRIBUTE, None)
+            copies = lift_copies(find(module, FuncOp)[0], request.statistics)
         key = ("plan", print_module(module), replace(request, statistics={}).key)
-        return cached(key, lambda: object_code(module, request))
+        return cached(key, lambda: object_code(module, request)), copies
 
     @compiling()
     def explain(self) -> str:

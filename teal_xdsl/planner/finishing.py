@@ -55,6 +55,12 @@ class Finisher:
             steps = Tiler(contraction, self.machine).steps(threads)
         elif given or self.is_plain or not (steps := transposing_steps(nest, estimates, threads)):
             steps = [*_reorders(nest.loops, first, given), *given]
+            if (
+                tuner.shared
+                and not self.is_plain
+                and {"share", "workspace"}.isdisjoint(s.kind for s in given)
+            ):
+                steps.append(Step("share", (tuner.shared.variable.name,)))
             steps += self.completion(tuner, given, self.sketch_after(sketch, steps))
         if not self.is_plain and not any(step.kind == "widen" for step in given):
             steps += self.widenings(tuner, self.sketch_after(sketch, steps))

@@ -38,6 +38,7 @@ from teal_xdsl.planner.orders import (
     stored_order,
     with_steps_in_order,
 )
+from teal_xdsl.planner.sharing import shared_access
 
 _LONG = 16
 _MOST_STARTS = 16
@@ -344,6 +345,8 @@ class NestPlanner:
                 + estimates.visits(self.scope.pattern, frozenset(order)) * each
                 + (0 if is_reused else estimates.size(indices) * self.costs.dense_entry)
             )
+        if shared := shared_access(self.statement, estimates.support):
+            return loops.work + estimates.entries(shared.variable) * self.costs.read
         dimensions = [indices.index(index) if index in indices else None for index in order]
         each = self.costs.append
         if unsorted_levels(type.format, dimensions):

@@ -5,6 +5,7 @@ Each rule proposes what would pay; the step itself says whether it applies.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 
 from teal_xdsl.core.assembly import fits_workspace, unsorted_levels
@@ -15,6 +16,7 @@ from teal_xdsl.core.terms import Access, Index, read
 from teal_xdsl.planner.estimates import Estimates, required
 from teal_xdsl.planner.nests import MOST_COPIES, Loops, Nest, completed, loop_to_share, paths, written_order
 from teal_xdsl.planner.orders import fills_vectors, is_contiguous, is_walkable, stored_order
+from teal_xdsl.planner.sharing import shared_access
 from teal_xdsl.planner.sketches import widest_bits
 
 _WORK_FOR_THREADS = 4000
@@ -43,6 +45,10 @@ class Tuner:
     @property
     def is_worth_threads(self) -> bool:
         return self.nest.loops.work >= _WORK_FOR_THREADS
+
+    @cached_property
+    def shared(self) -> Access | None:
+        return shared_access(self.nest.statement, self.estimates.support)
 
     def extent(self, index: Index) -> float:
         return self.estimates.size([index])
@@ -115,7 +121,9 @@ class Tuner:
             return None
         if any(index in pick.indices for pick in loops.scope.picks):
             return None
-        is_written = index in statement.indices
+        is_written = (
+            index in statement.indices and not self.shared
+        )  # Then it is as good as a sum along a fiber.
         if is_written and (
             statement.target.type.is_sparse
             or not is_contiguous(read(statement.target, statement.indices), index)
@@ -279,6 +287,7 @@ class Tuner:
         format = statement.target.type.format
         if (
             format.is_dense
+            or self.shared
             or not unsorted_levels(format, self.dimensions())
             or not fits_workspace(format, self.dimensions(), False)
         ):
@@ -300,8 +309,8 @@ class Tuner:
             return []
         format = statement.target.type.format
         if not format.is_dense and unsorted_levels(format, self.dimensions()):
-            # Sorting is serial, and takes most of the time. A workspace serves one thread's fibers.
-            if not fits_workspace(format, self.dimensions(), True):
+            # A vector has one fiber, and so one workspace, which beats sorting on many threads.
+            if len(format.levels) == 1 and fits_workspace(format, self.dimensions(), False):
                 return []
         elif order[0] not in statement.indices and self.estimates.size(statement.indices) > work:
             return []

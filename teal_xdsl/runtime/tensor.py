@@ -45,6 +45,7 @@ class Tensor:
             raise TypeError("make a Tensor with teal_xdsl.tensor(data, format) or teal_xdsl.from_coo(...)")
         for array in storage.arrays:
             array.setflags(write=False)
+        storage.is_frozen = True
         self._storage = storage
 
     @property

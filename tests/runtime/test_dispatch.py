@@ -122,11 +122,12 @@ def test_a_result_that_cannot_fit_is_refused_before_compiling(format, requests):
 
 
 def test_a_sparse_result_is_freed_when_its_last_view_dies(monkeypatch):
-    result, freed = teal.evaluate(DOUBLE, A=IDENTITY), []
+    freed, free = [], memory._free()
+    monkeypatch.setattr(memory, "_free", lambda: lambda address: freed.append(address) or free(address))
+    result = teal.evaluate(DOUBLE, A=IDENTITY)
+    freed.clear()
     view = storage_of(result).values[1:]
     address = storage_of(result).values.ctypes.data
-    free = staticmethod(lambda address: freed.append(address) or memory._free(address))
-    monkeypatch.setattr(memory._Allocation, "free", free)
     del result
     assert address not in freed and view.tolist() == [2, 2]
     del view

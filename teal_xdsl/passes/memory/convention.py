@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import FunctionType, TensorType, UnitAttr, i32
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
@@ -16,8 +16,9 @@ from teal_xdsl.dialects.sparse_tensor import array_types
 from teal_xdsl.dialects.types import array_type, memory_type, register_type, tensor_type_of
 from teal_xdsl.ir import entries
 from teal_xdsl.ir.analysis import erase_unused, error_at
-from teal_xdsl.ir.builder import INDEX, Builder
-from teal_xdsl.ir.ownership import BODY
+from teal_xdsl.ir.builder import INDEX, Builder, element_type
+from teal_xdsl.ir.hosting import is_hosted
+from teal_xdsl.ir.ownership import BODY, is_owned
 from teal_xdsl.ir.to_terms import signature_of
 from teal_xdsl.passes.memory import blocked_layout
 
@@ -143,20 +144,36 @@ class CallingConvention:
         rewriter.replace(op, func.ReturnOp(build.constant(Status.OK, i32)))
 
     def hand_over(self, build: Builder, memory: Memory, table: SSAValue) -> None:
-        self.let_escape(memory)
+        lent = [
+            array for array in memory.arrays if isinstance(array.owner, Block) and is_hosted(self.function)
+        ]
+        own = iter(self.let_escape(build, [array for array in memory.arrays if array not in lent]))
         fields = list(memory.shape)
         for array in memory.arrays:
-            fields += [build.value(memref.ExtractAlignedPointerAsIndexOp(array)), build.length(array)]
+            # Python can keep an operand's array alive. A length of -1 - n tells it to.
+            length = build.sub(-1, build.length(array)) if array in lent else build.length(array)
+            address = build.value(
+                memref.ExtractAlignedPointerAsIndexOp(array if array in lent else next(own))
+            )
+            fields += [address, length]
         for number, field in enumerate(fields):
             build.store(field, table, number)
 
-    def let_escape(self, memory: Memory) -> None:
-        for owner in dict.fromkeys(array.owner for array in memory.arrays):
-            if not isinstance(owner, loop.AllocateOp | loop.CallOp) or Mark.ESCAPES.on(owner):
-                raise error_at(
-                    self.function, "expected each result to be a buffer of its own; run teal-plan first"
-                )
+    def let_escape(self, build: Builder, arrays: Sequence[SSAValue]) -> list[SSAValue]:
+        """For the caller to free. An array that another tensor has too is copied."""
+        given: list[SSAValue] = []
+        for array in arrays:
+            owner = array.owner
+            if not (isinstance(owner, Operation) and is_owned(array) and set(owner.results) <= set(arrays)):
+                extents = [build.length(array)]
+                copy = entries.allocate(build, element_type(array.type), *extents, name="copy")
+                entries.copy(build, array, copy, extents)
+                array = copy
+            given.append(array)
+        for owner in dict.fromkeys(array.owner for array in given):
+            assert isinstance(owner, Operation)
             Mark.ESCAPES.put(owner)
+        return given
 
     def leave(self) -> None:
         self.drop_old_arguments()

@@ -81,8 +81,7 @@ class NestConvention(CallingConvention):
         build, (value,) = Builder(rewriter), op.operands
         arrays: Sequence[SSAValue] = []
         if tensor_type_of(value.type).is_sparse:
-            self.let_escape(self.memory[value])
-            arrays = self.memory[value].arrays
+            arrays = self.let_escape(build, self.memory[value].arrays)
         elif not isinstance(value.type, TensorType):
             entries.update_entry(build, "assign", self.results[0].arrays[0], [], value)
         rewriter.replace(op, func.ReturnOp(build.constant(Status.OK, i32), *arrays))

@@ -17,6 +17,7 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 from xdsl.rewriter import InsertPoint
 
+from teal_xdsl.core.assembly import fits_buckets
 from teal_xdsl.dialects import arith, loop, sparse_tensor, teal
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import tensor_type_of
@@ -43,16 +44,32 @@ class ShareOutLoop(RewritePattern):
         build, buffer = Builder(rewriter), enclosing(op, loop.BufferOp)
         assert buffer is not None
         needs_copies = op.has(Mark.REDUCTION) and not tensor_type_of(buffer.result.type).is_sparse
+        copied = list(buffer.extents) if needs_copies else _rows_to_sort_into(op, buffer)
         with build.at(InsertPoint.before(top_level(op))):
-            workers = _count_workers(build, op, list(buffer.extents) if needs_copies else [])
+            workers = _count_workers(build, op, copied)
             chunks = workers
-            if not (needs_copies and buffer.extents):
+            if not copied:
                 chunks = build.select(
                     build.compare("eq", workers, 1), 1, build.mul(workers, CHUNKS_PER_WORKER)
                 )
         parallel = _split_into_chunks(build, op, workers, chunks)
         if needs_copies and (merge := give_each_chunk_a_copy(build, buffer, parallel, op)):
             _split_into_chunks(build, merge, workers, workers)
+
+
+def _rows_to_sort_into(op: loop.ForOp, buffer: loop.BufferOp) -> list[SSAValue]:
+    """Where a sparse target's rows come mixed, each chunk needs a cursor for each of them."""
+    type = tensor_type_of(buffer.result.type)
+    if not type.is_sparse or not fits_buckets(type.format):
+        return []
+    first = type.format.dimensions[0]
+    return [] if buffer.updates[0].subscripts[first] in _coordinates_of(op) else [buffer.extents[first]]
+
+
+def _coordinates_of(op: loop.ForOp) -> set[SSAValue]:
+    """Its counter, and those of the loops over its tiles."""
+    moving = dependents(op, op.counter)
+    return {op.counter, *(each.counter for each in find(op, loop.ForOp) if each.start in moving)}
 
 
 def _count_workers(build: Builder, op: loop.ForOp, copied: list[SSAValue]) -> SSAValue:
@@ -128,8 +145,7 @@ def _split_into_chunks(
 def _tensor_stored_by(op: loop.ForOp) -> SSAValue | None:
     """A sparse tensor whose first level holds the loop's coordinates."""
     if _is_whole(op):
-        moving = dependents(op, op.counter)
-        coordinates = {op.counter, *(each.counter for each in find(op, loop.ForOp) if each.start in moving)}
+        coordinates = _coordinates_of(op)
         for access in find(op, teal.AccessOp):
             type = tensor_type_of(access.tensor.type)
             if type.is_sparse and access.subscripts[type.format.dimensions[0]] in coordinates:

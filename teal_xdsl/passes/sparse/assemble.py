@@ -1,5 +1,6 @@
 """Decide how each sparse target receives its entries, from the order of the loops around its update.
 
+    it shares an operand's index arrays    store each value at that operand's position
     the loops follow the levels            append them as they come
     all but the last level                 gather each fiber in a workspace, if the schedule names one
     otherwise                              collect them all, and sort by the levels that are out of order
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp
+from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 from xdsl.rewriter import InsertPoint
@@ -20,10 +22,12 @@ from teal_xdsl.core.assembly import fits_workspace, unsorted_levels
 from teal_xdsl.dialects import loop, sparse_tensor
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import tensor_type_of
-from teal_xdsl.ir.analysis import find
+from teal_xdsl.ir.analysis import error_at, find
 from teal_xdsl.ir.builder import Builder
+from teal_xdsl.ir.entries import allocate, update_entry
 from teal_xdsl.ir.nests import loops_around
 from teal_xdsl.ir.rewriting import apply_patterns
+from teal_xdsl.passes.sparse.storage import trace
 
 
 class BufferToAssembly(RewritePattern):
@@ -33,6 +37,9 @@ class BufferToAssembly(RewritePattern):
         if not type.is_sparse:
             return
         build, (update,) = Builder(rewriter), op.updates
+        if Mark.SHARED.on(op):
+            rewriter.replace(op, [], [_with_shared_indices(build, op, update)])
+            return
         loops = loops_around(update, op)
         # A tile loop directly around the loop over its tile leaves the order as it was.
         loops = [
@@ -64,6 +71,21 @@ class BufferToAssembly(RewritePattern):
         rewriter.replace(
             op, sparse_tensor.AssembleOp(update.kind.data, op.extents, unsorted, op.result.type, body)
         )
+
+
+def _with_shared_indices(build: Builder, op: loop.BufferOp, update: loop.UpdateOp) -> SSAValue:
+    stored = update.mask and update.mask.owner
+    if not isinstance(stored, sparse_tensor.StoredOp):
+        raise error_at(op, "expected a shared buffer's update to be masked by a sparse_tensor.stored")
+    source, types = trace(stored.position)[0], sparse_tensor.array_types(op.result.type)
+    *indices, old = (build.value(sparse_tensor.ArrayOp(source, number)) for number in range(len(types)))
+    values = allocate(build, types[-1].element_type, build.length(old), name="values")
+    with build.at(InsertPoint.before(update)), build.when(stored.result):
+        at = build.value(sparse_tensor.OffsetOp(stored.position))
+        update_entry(build, "assign", values, [at], update.value).location = update.location
+    build.erase(update)
+    build.inline(op.body.block, [op.target])
+    return build.value(sparse_tensor.PackOp(op.extents, [*indices, values], op.result.type))
 
 
 def _is_tile_of(inner: loop.ForOp | None, outer: loop.ForOp) -> bool:

@@ -69,7 +69,8 @@ class WalkFibers(RewritePattern):
         parts = _worthwhile(demand.conjuncts(analysis.of_updates(updates)), searches, updates)
         if not parts and not searches:
             return
-        if len(updates) == 1 and (mask := updates[0].mask) and analysis.is_exact(mask) and parts:
+        mask = None if len(updates) > 1 or Mark.SHARED.on(_buffer_of(updates[0])) else updates[0].mask
+        if mask and analysis.is_exact(mask) and parts:
             # The loop will visit nothing else, and testing again would be a branch that cannot be predicted.
             updates[0].operands = [*updates[0].operands[:-1], Builder(rewriter).all()]
         for update in updates if parts else ():

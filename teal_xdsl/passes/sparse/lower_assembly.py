@@ -14,6 +14,7 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 from xdsl.rewriter import InsertPoint
 
+from teal_xdsl.core.assembly import fits_buckets
 from teal_xdsl.dialects import loop, sparse_tensor
 from teal_xdsl.dialects.types import tensor_type_of
 from teal_xdsl.ir.analysis import erase, erase_unused, find
@@ -23,7 +24,7 @@ from teal_xdsl.ir.rewriting import apply_patterns
 from teal_xdsl.passes.sparse.hashing import HashedWorkspace
 from teal_xdsl.passes.sparse.in_order import assemble_in_order
 from teal_xdsl.passes.sparse.sinks import OpenSink, Result, Sink, Source, check_fits
-from teal_xdsl.passes.sparse.sorting import assemble_in_buckets, fits_buckets, sort_entries
+from teal_xdsl.passes.sparse.sorting import assemble_in_buckets, sort_entries
 from teal_xdsl.passes.sparse.storage import level_coordinate, level_extent
 from teal_xdsl.passes.sparse.union_count import stamp_where_small
 from teal_xdsl.passes.sparse.workspaces import DenseWorkspace, StampCounter
@@ -42,10 +43,9 @@ class CountThenFill(RewritePattern):
                 )
         parallel = next(iter(find(op, loop.ParallelOp)), None)
         may_repeat = kind != "assign" and not find(op, sparse_tensor.WorkspaceOp)
-        source = Source(
-            parallel.chunks if parallel else build.constant(1), _Body(build, op, result).run, may_repeat
-        )
-        if unsorted == 1 and fits_buckets(type.format) and not may_repeat and not parallel:
+        workers, chunks = parallel.operands if parallel else [build.constant(1)] * 2
+        source = Source(workers, chunks, _Body(build, op, result).run, may_repeat)
+        if unsorted == 1 and fits_buckets(type.format) and not may_repeat:
             arrays = assemble_in_buckets(build, result, source)
         else:
             arrays = assemble_in_order(

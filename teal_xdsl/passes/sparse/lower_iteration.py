@@ -36,6 +36,7 @@ class LowerPositions(ByType):
                 sparse_tensor.LocateOp: self.lower_locate,
                 sparse_tensor.StoredOp: self.lower_stored,
                 sparse_tensor.ValueOp: self.lower_value,
+                sparse_tensor.OffsetOp: self.lower_offset,
                 sparse_tensor.LengthOp: self.lower_length,
                 sparse_tensor.SplitOp: self.lower_split,
                 loop.ForOp: self.lower_walk,
@@ -67,6 +68,9 @@ class LowerPositions(ByType):
         type = entry.storage.type
         guard = entry.present, build.value(teal.ConstantOp(type.fill, type.dtype))
         rewriter.replace(op, [], [read_entry(build, entry.storage.values, [entry.at], type.dtype, guard)])
+
+    def lower_offset(self, op: sparse_tensor.OffsetOp, rewriter: PatternRewriter) -> None:
+        rewriter.replace(op, [], [self.positions[op.position].at])
 
     def lower_length(self, op: sparse_tensor.LengthOp, rewriter: PatternRewriter) -> None:
         build = Builder(rewriter)

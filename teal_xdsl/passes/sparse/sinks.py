@@ -28,6 +28,7 @@ OpenSink = Callable[[SSAValue], AbstractContextManager[Sink]]
 
 @dataclass(frozen=True)
 class Source:
+    workers: SSAValue
     chunks: SSAValue
     run: Callable[[OpenSink, bool], None]
     """Builds the loops that send every entry to the sinks; the flag asks for values too."""

@@ -3,8 +3,6 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from teal_xdsl.core.extents import Axis, Requirement, evaluate
 from teal_xdsl.core.interface import Declaration, Interface
 from teal_xdsl.core.signature import Parameter
@@ -108,8 +106,7 @@ class FixedFunction:
             or storage.type.coordinate_bits > type.coordinate_bits
         ):
             raise self.error_at(name, f"operand {name} is too large for the function's 32-bit indices")
-        pairs = zip(storage.arrays, type.arrays(), strict=True)
-        return Storage(type, storage.shape, [np.asarray(array, kind.dtype.numpy) for array, kind in pairs])
+        return storage.with_indices_of(type)
 
 
 class FixedCall:

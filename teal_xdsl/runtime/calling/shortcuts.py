@@ -13,7 +13,6 @@ import numpy as np
 from teal_xdsl.errors import TealError
 from teal_xdsl.runtime.execution.dispatch import MAX_CALLS, Dispatcher, Outputs, Shortcut
 from teal_xdsl.runtime.execution.index_check import is_canonical
-from teal_xdsl.runtime.execution.routine import Result
 from teal_xdsl.runtime.interop.scipy_matrices import is_scipy
 from teal_xdsl.runtime.tensor import Tensor, storage_of, wrap_result
 from teal_xdsl.runtime.tensors.memory import Array, address_of
@@ -43,9 +42,11 @@ def take_shortcut(program: Dispatcher, out: Any, operands: Mapping[str, Any]) ->
     written = [result.allocate() for result in shortcut.results]
     if shortcut.routine.call(*written, *arguments):
         return None
+    tensors = [value._storage for value in operands.values() if value.__class__ is Tensor]
     if len(written) == 1:
-        return wrap_result(shortcut.results[0].collect(written[0]))
-    return tuple(map(wrap_result, map(Result.collect, shortcut.results, written)))
+        return wrap_result(shortcut.results[0].collect(written[0], tensors))
+    pairs = zip(shortcut.results, written, strict=True)
+    return tuple(wrap_result(result.collect(array, tensors)) for result, array in pairs)
 
 
 def _recognize(
@@ -127,7 +128,8 @@ def remember_call(
     if len(program.shortcuts) >= MAX_CALLS:
         program.shortcuts.clear()
     routine = call.routine or call.variant.routine(bound)
-    program.shortcuts[key] = Shortcut(routine, call.results, plain, [each.type for each in tensors])
+    if not routine.copies:  # Those are for operands so large that the general path does not count.
+        program.shortcuts[key] = Shortcut(routine, call.results, plain, [each.type for each in tensors])
 
 
 def _is_same(passed: Array, argument: Any) -> bool:

@@ -6,8 +6,7 @@ import numpy as np
 
 from teal_xdsl.core.dtypes import DType, Scalar
 from teal_xdsl.core.formats import Format
-from teal_xdsl.driver.programs import Tree
-from teal_xdsl.runtime.execution.dispatch import dispatcher_for
+from teal_xdsl.runtime.execution.dispatch import assigned
 from teal_xdsl.runtime.tensors.memory import Array, require_dense
 from teal_xdsl.runtime.tensors.numbers import as_number, is_lower_kind
 from teal_xdsl.runtime.tensors.storage import Storage, dense_storage, dense_type
@@ -36,7 +35,7 @@ def _cast(values: Array, dtype: DType) -> Array:
     require_dense(values.shape, dtype.numpy)
     if is_lower_kind(dtype, DType.from_numpy(values.dtype)):
         # NumPy leaves the cast of NaN and of large floats to the processor; the language defines it.
-        cast = _assigned(dense_storage(values.ravel()), Format.dense(1), dtype=dtype)
+        cast = assigned(dense_storage(values.ravel()), Format.dense(1), dtype=dtype)
         assert not isinstance(cast, Storage)
         return cast.reshape(values.shape)
     with np.errstate(all="ignore"):
@@ -73,20 +72,8 @@ def _equals(values: Array, number: Scalar) -> Array:
     return values == number if number == number else np.isnan(values)
 
 
-def _assigned(
-    storage: Storage, format: Format, *, dtype: DType | None = None, fill: Scalar | None = None
-) -> Array | Storage:
-    """The result of `B(i,j) = A(i,j)`, where B is declared so."""
-    from teal_xdsl.language import building as build
-
-    indices = [f"i{n}" for n in range(len(storage.shape))]
-    copy = build.assign(build.access("B", *indices), build.access("A", *indices))
-    program = Tree(build.declare("B", dtype=dtype, fill=fill), copy)
-    return dispatcher_for(program, (("B", str(format)),)).run([storage])[0]
-
-
 def _copied(storage: Storage, format: Format, fill: Scalar | None = None) -> Storage:
-    result = _assigned(storage, format, fill=fill)
+    result = assigned(storage, format, fill=fill)
     if isinstance(result, Storage):
         return result
     values = result.transpose(format.dimensions)

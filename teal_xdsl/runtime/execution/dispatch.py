@@ -14,16 +14,20 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from teal_xdsl.backend.disk_cache import cached, recall, remember
+from teal_xdsl.core.dtypes import DType, Scalar
 from teal_xdsl.core.extents import MAX_EXTENT, Axis, Requirement, evaluate
+from teal_xdsl.core.formats import Format
 from teal_xdsl.core.signature import Signature, subscript_of
 from teal_xdsl.core.statistics import Statistics
 from teal_xdsl.core.table import FORGETTERS
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.driver.compiler import Compilation, check, compiling, use_plugins
 from teal_xdsl.driver.extensions import Extensions
-from teal_xdsl.driver.programs import CheckedProgram, Program
+from teal_xdsl.driver.programs import CheckedProgram, Program, Tree
 from teal_xdsl.driver.request import Request
 from teal_xdsl.errors import TealError
 from teal_xdsl.runtime.execution.routine import IndicesTooNarrowError, Result, Routine, SubscriptError
+from teal_xdsl.runtime.tensors.copies import kept_copy
 from teal_xdsl.runtime.tensors.memory import Array
 from teal_xdsl.runtime.tensors.statistics import statistics_of_call
 from teal_xdsl.runtime.tensors.storage import Storage, index_bits
@@ -141,12 +145,15 @@ class Variant:
             return routine
         with compiling():
             if statistics not in self._routines:
-                self._routines[statistics] = Routine(self._object_code(statistics), self.request.name)
+                code, copies = self._object_code(statistics)
+                self._routines[statistics] = Routine(code, self.request.name, copies)
             return self._routines[statistics]
 
-    def _object_code(self, statistics: Sequence[Statistics]) -> bytes:
+    def _object_code(
+        self, statistics: Sequence[Statistics]
+    ) -> tuple[bytes, Sequence[tuple[int, TensorType]]]:
         if self.request.backend == "mlir":  # The upstream tools are no part of the cache's fingerprint.
-            return self.planned_for(statistics).object_code()
+            return self.planned_for(statistics).object_code(), ()
         key = ("kernel", self._tuned_request(statistics).key)
         return cached(key, lambda: self.planned_for(statistics).cached_object_code())
 
@@ -168,11 +175,13 @@ class Call:
             written = [self._place(n, operands, outputs) for n in range(len(outputs))]
         else:
             written = [result.allocate() for result in self.results]
+        if routine.copies:
+            operands = [*operands, *(_copy_of(operands[number], type) for number, type in routine.copies)]
         try:
             routine(written, operands)
         except SubscriptError as error:
             raise self.variant.located(error) from None
-        return list(map(Result.collect, self.results, written))
+        return [result.collect(array, operands) for result, array in zip(self.results, written, strict=True)]
 
     def _place(self, number: int, operands: Sequence[Storage], outputs: Outputs) -> Array:
         result, output = self.results[number], outputs[number]
@@ -281,6 +290,29 @@ def dispatcher_for(
     """Kernels for the same program share their code."""
     request = Request(source, formats=dict(formats), schedule=schedule, backend=backend)
     return Dispatcher(replace(request, extensions=extensions) if extensions else request)
+
+
+def assigned(
+    storage: Storage, format: Format, *, dtype: DType | None = None, fill: Scalar | None = None
+) -> Array | Storage:
+    """The result of `B(i,j) = A(i,j)`, where B is declared so."""
+    from teal_xdsl.language import building as build
+
+    indices = [f"i{n}" for n in range(len(storage.shape))]
+    copy = build.assign(build.access("B", *indices), build.access("A", *indices))
+    program = Tree(build.declare("B", dtype=dtype, fill=fill), copy)
+    return dispatcher_for(program, (("B", str(format)),)).run([storage])[0]
+
+
+def _copy_of(source: Storage, type: TensorType) -> Storage:
+    def make() -> Storage:
+        copy = assigned(source, type.format)
+        assert isinstance(copy, Storage)
+        if copy.type.position_bits > type.position_bits:
+            raise IndicesTooNarrowError
+        return copy.with_indices_of(type)
+
+    return kept_copy(source, type, make)
 
 
 FORGETTERS.append(dispatcher_for.cache_clear)

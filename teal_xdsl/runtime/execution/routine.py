@@ -1,17 +1,27 @@
 """A compiled program: where its results go, and how it is called."""
 
+import ctypes
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 
 from teal_xdsl.backend import reports
 from teal_xdsl.core.signature import Parameter, Status, subscript_of
+from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.errors import TealError
 from teal_xdsl.runtime.execution.native import NativeFunction
-from teal_xdsl.runtime.tensors.memory import Array, adopt, allocator, require_dense, require_memory
+from teal_xdsl.runtime.tensors.memory import (
+    Array,
+    address_of,
+    adopt,
+    allocator,
+    require_dense,
+    require_memory,
+)
 from teal_xdsl.runtime.tensors.storage import Storage
 
 
@@ -60,17 +70,36 @@ class Result:
         view = array.transpose(self._dimensions) if self.shape else array.reshape(1)
         return view if view.flags.c_contiguous and view.flags.aligned else None
 
-    def collect(self, written: Array) -> Array | Storage:
+    def collect(self, written: Array, operands: Iterable[Storage] = ()) -> Array | Storage:
+        """The call's operands must still be alive. A result shares the arrays of those that are given."""
         if self.is_plain:
             return written
         if not self.is_sparse:
             return written.transpose(self._axes) if self.shape else written.reshape(())
         places: list[int] = written.tolist()[len(self.shape) :]
-        arrays = list(map(adopt, places[::2], places[1::2], self._dtypes))
+        arrays = [
+            adopt(address, length, dtype) if length >= 0 else _borrowed(address, -1 - length, dtype, operands)
+            for address, length, dtype in zip(places[::2], places[1::2], self._dtypes, strict=True)
+        ]
         return Storage(self.type, self.shape, arrays)
 
 
+def _borrowed(address: int, length: int, dtype: np.dtype[Any], operands: Iterable[Storage]) -> Array:
+    """An operand's array: that very one if it cannot change, and otherwise a copy."""
+    for array in (array for operand in operands if operand.is_frozen for array in operand.arrays):
+        if array.shape == (length,) and array.dtype == dtype and address_of(array) == address:
+            return array
+    copy = np.empty(length, dtype)
+    ctypes.memmove(address_of(copy), address, copy.nbytes)
+    return copy
+
+
 class Routine(NativeFunction):
+    def __init__(self, code: bytes, name: str, copies: Sequence[tuple[int, TensorType]] = ()) -> None:
+        super().__init__(code, name)
+        self.copies = copies
+        """What it takes after its operands: each is the operand of that number, in that type."""
+
     def __call__(self, results: Sequence[Array], operands: Sequence[Storage]) -> None:
         status = self.call(*results, *[array for operand in operands for array in operand.arguments])
         if status == 0:

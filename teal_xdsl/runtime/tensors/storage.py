@@ -19,7 +19,7 @@ class Storage:
     the last of which has unit stride.
     """
 
-    __slots__ = ("arguments", "arrays", "is_weak", "key", "shape", "skew", "type")
+    __slots__ = ("__weakref__", "arguments", "arrays", "is_frozen", "is_weak", "key", "shape", "skew", "type")
 
     def __init__(
         self, type: TensorType, shape: tuple[int, ...], arrays: Sequence[Array], *, is_weak: bool = False
@@ -29,6 +29,8 @@ class Storage:
         self.arrays = arrays
         self.is_weak = is_weak
         """Whether it is a Python scalar."""
+        self.is_frozen = False
+        """Whether it is a `Tensor`'s, so that nothing will ever change its arrays."""
         self.skew: tuple[float, ...] | None = None
         """Kept here once it has been estimated."""
         # Hashing a type is slow. Whoever keeps a key keeps the type too, so that its id stays its own.
@@ -58,6 +60,11 @@ class Storage:
             return sparse_storage(self.type.format, self.type.fill, self.shape, self.arrays, copy=True)
         require_dense(self.shape, self.values.dtype)
         return Storage(self.type, self.shape, (self.values.copy(),))
+
+    def with_indices_of(self, type: TensorType) -> "Storage":
+        """Of a type that differs only in the widths of its indices, which must be enough."""
+        pairs = zip(self.arrays, type.arrays(), strict=True)
+        return Storage(type, self.shape, [np.asarray(array, kind.dtype.numpy) for array, kind in pairs])
 
 
 @lru_cache(maxsize=1024)

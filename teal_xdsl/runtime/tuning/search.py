@@ -54,7 +54,8 @@ class _Search:
         def call() -> list[object]:
             written = [result.allocate() for result in self.results]
             routine(written, self.operands)
-            return list(map(wrap_result, map(Result.collect, self.results, written)))
+            pairs = zip(self.results, written, strict=True)
+            return [wrap_result(result.collect(array, self.operands)) for result, array in pairs]
 
         return _Entrant(candidate, code, call)
 

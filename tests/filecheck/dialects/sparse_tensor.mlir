@@ -25,6 +25,8 @@ func.func @reading(%A: tensor<?x?xf64, #csr>, %i: index, %j: index, %n: index) {
   %first = sparse_tensor.split %A at %i of %n
   // CHECK: %count = sparse_tensor.length %row
   %count = sparse_tensor.length %row
+  // CHECK: %at = sparse_tensor.offset %row
+  %at = sparse_tensor.offset %row
   func.return
 }
 

@@ -5,6 +5,7 @@ from teal_xdsl.passes.scheduling.steps.fuse import Fuse
 from teal_xdsl.passes.scheduling.steps.parallelize import Parallelize
 from teal_xdsl.passes.scheduling.steps.prefetch import Prefetch
 from teal_xdsl.passes.scheduling.steps.reorder import Reorder
+from teal_xdsl.passes.scheduling.steps.share import Share
 from teal_xdsl.passes.scheduling.steps.split import Split
 from teal_xdsl.passes.scheduling.steps.stage import Stage
 from teal_xdsl.passes.scheduling.steps.stream import Stream
@@ -28,6 +29,7 @@ STEPS = StepTable(
         Tensorize,
         Fuse,
         Workspace,
+        Share,
         Widen,
     )
 )

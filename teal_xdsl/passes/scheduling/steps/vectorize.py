@@ -19,8 +19,9 @@ class Vectorize(StepKind):
     tried = (None, 1, 4)
 
     def obstacle(self, step: Step, nest: Sketch) -> str | None:
+        is_appended = nest.type.is_sparse and not nest.is_shared
         for chain, marked in nest.named(step.names[0]) if step.number != 1 else ():
-            if nest.type.is_sparse and chain is nest.chains[0] and marked not in chain.trailing_reductions:
+            if is_appended and chain is nest.chains[0] and marked not in chain.trailing_reductions:
                 return f"{nest.name} is sparse, so its entries are stored one at a time"
             inside = [each for each in nest.chains if each is chain or marked.index in each.around]
             if any(each.dtype.kind == "c" and each.operator not in (None, "add") for each in inside):
