@@ -5,11 +5,12 @@
 array([10, 23])
 """
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from teal_xdsl.core.table import FINDERS
 from teal_xdsl.plumbing import environment as environment
-from teal_xdsl.runtime import remote
+from teal_xdsl.runtime import remote, tensor_methods
 from teal_xdsl.version import __version__ as __version__
 
 # All else is imported on first use, so that a command is soon ready for Ctrl-C.
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from teal_xdsl.backend.threads import get_num_threads, set_num_threads
     from teal_xdsl.errors import TealError, TealWarning
     from teal_xdsl.frontends.einsum.function import einsum
+    from teal_xdsl.frontends.tracing import as_torch, cond, grad, jit, value_and_grad, while_loop
     from teal_xdsl.io import read, write
     from teal_xdsl.runtime.kernel import Kernel, compile, evaluate
     from teal_xdsl.runtime.tensor import Tensor, from_coo, tensor
@@ -26,14 +28,20 @@ __all__ = [
     "TealError",
     "TealWarning",
     "Tensor",
+    "as_torch",
     "compile",
+    "cond",
     "einsum",
     "evaluate",
     "from_coo",
     "get_num_threads",
+    "grad",
+    "jit",
     "read",
     "set_num_threads",
     "tensor",
+    "value_and_grad",
+    "while_loop",
     "write",
 ]
 
@@ -52,6 +60,8 @@ def __getattr__(name: str) -> object:
             import teal_xdsl.io as home
         case "einsum":
             from teal_xdsl.frontends.einsum import function as home
+        case "jit" | "cond" | "while_loop" | "grad" | "value_and_grad" | "as_torch":
+            import teal_xdsl.frontends.tracing as home
         case "tenlab":
             import teal_xdsl.tenlab as home
 
@@ -72,6 +82,12 @@ def _cluster_calls() -> remote.ClusterCalls:
     return calls
 
 
+def _tensor_methods() -> Callable[..., object]:
+    from teal_xdsl.frontends.tracing.tensor_methods import call_method
+
+    return call_method
+
+
 def _load_installed_plugins() -> None:
     from teal_xdsl.driver.definitions import define
     from teal_xdsl.driver.extensions import Extensions
@@ -80,4 +96,5 @@ def _load_installed_plugins() -> None:
 
 
 remote.register(_cluster_calls)
+tensor_methods.register(_tensor_methods)
 FINDERS.append(_load_installed_plugins)

@@ -24,6 +24,7 @@ from teal_xdsl.cli.options import (
     refuse_for_tenlab,
 )
 from teal_xdsl.cli.stopping import add_stopping_options, stopped_text
+from teal_xdsl.driver.gradients import Gradient
 from teal_xdsl.driver.request import STAGES, Request, is_ir
 from teal_xdsl.errors import TealError, TealWarning
 
@@ -49,6 +50,7 @@ def _parser() -> argparse.ArgumentParser:
     add_program_options(parser)
     add_stopping_options(parser)
     add("--name", type=_c_identifier, help="of the function; default: after the file")
+    add("--gradient", metavar="NAMES", help="compile the gradient for these operands, such as U,V")
     add("--layout", choices=("strided", "blocked"), default="strided", help="of dense tensors in memory")
     add("--index-width", type=int, choices=(32, 64), default=32, help="bits of a sparse tensor's indices")
     add("--threads", action="store_true", help="use every core; link with -pthread")
@@ -89,6 +91,12 @@ def _compile(options: argparse.Namespace) -> None:
         is_ir=holds_ir,
         extensions=extensions_of(options),
     )
+    if options.gradient is not None:
+        if holds_ir:
+            raise TealError("--gradient is for TEAL source; on IR, run teal-opt -p teal-gradient first")
+        request = replace(
+            request, source=Gradient(request.program, options.gradient.replace(",", " ").split())
+        )
     output = options.output or (f"{request.name or stem}.o" if options.emit == "object" else STANDARD_STREAM)
     if options.emit == "object" and output == STANDARD_STREAM and sys.stdout.isatty():
         raise TealError("an object file is not for a terminal; name a file with -o")

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Container, Generator, Sequence
 from contextlib import contextmanager
+from itertools import count
 
 from teal_xdsl.core.defaults import default_fill, default_format
 from teal_xdsl.core.dtypes import DType, Scalar
 from teal_xdsl.core.extents import Extent
 from teal_xdsl.core.formats import Format
-from teal_xdsl.core.recurrences import legal_recurrence
+from teal_xdsl.core.recurrences import counted_loop, overwrites, steers_its_reads
 from teal_xdsl.core.subscript_checks import SubscriptChecker
 from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.core.terms import Index, Line, Literal, Statement, Term, Variable, cast, read, with_statements
@@ -18,17 +19,24 @@ _MAX_PRIMES = 3
 
 
 class Draft:
-    def __init__(self, index_bits: int) -> None:
+    def __init__(self, index_bits: int, taken: Container[str] = ()) -> None:
+        """`taken` are the names of the variables that the program has already."""
+        self._taken = taken
         self.lines: list[Line] = []
         self._bits = index_bits
         self._versions: Counter[str] = Counter()
-        self._checker = SubscriptChecker(self.fresh)
+        self._checks = count()
+        self._checker = SubscriptChecker(self.fresh, self.check_number)
 
     def fresh(self, name: str) -> str:
         """x, x', x'', x''', then x'4 and so on, so that names stay short in a long program."""
         version = self._versions[name]
         self._versions[name] += 1
-        return name + ("'" * version if version <= _MAX_PRIMES else f"'{version}")
+        versioned = name + ("'" * version if version <= _MAX_PRIMES else f"'{version}")
+        return self.fresh(name) if versioned in self._taken else versioned
+
+    def check_number(self) -> int:
+        return next(self._checks)
 
     def like(self, variable: Variable, type: TensorType | None = None) -> Variable:
         return Variable(self.fresh(variable.name.partition("'")[0]), type or variable.type, variable.shape)
@@ -55,7 +63,8 @@ class Draft:
 
     def add(self, statement: Statement, with_fill: Container[Variable] = ()) -> Variable:
         """Subscripts from data are checked, but for those of the tensors `with_fill`."""
-        lines = legal_recurrence(statement, self.fresh) if statement.sweeps else [statement]
+        is_checked_in_steps = overwrites(statement) and steers_its_reads(statement)
+        lines = counted_loop(statement, self.fresh) if is_checked_in_steps else [statement]
         self.lines += with_statements(lines, lambda each: self._checker.checked(each, with_fill))
         return statement.target
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from teal_xdsl.core.dtypes import DType
 from teal_xdsl.core.formats import Format
-from teal_xdsl.core.selecting import index_value
+from teal_xdsl.core.selecting import index_value, scatters
 from teal_xdsl.core.support import FALSE, all_of, any_of
 from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.core.terms import (
@@ -21,6 +21,7 @@ from teal_xdsl.core.terms import (
     Variable,
     While,
     apply,
+    is_applied,
     read,
     substitute,
     with_variables,
@@ -122,10 +123,9 @@ def counted_loop(statement: Statement, fresh_name: Callable[[str], str]) -> list
         kept = read(new if others else old, statement.indices)
         body = apply("where", apply("eq", index_value(sweep.index), now), body, kept)
     step = replace(statement, target=new, body=body, sweeps=tuple(others), start=old if others else None)
+    steps = counted_loop(step, fresh_name) if overwrites(step) else legal_recurrence(step, fresh_name)
     initial = at_first(read(target, statement.indices), statement)
-    passes = Body(
-        (*legal_recurrence(step, fresh_name), more_done, tests[1]), (tests[1].target, more_done.target, new)
-    )
+    passes = Body((*steps, more_done, tests[1]), (tests[1].target, more_done.target, new))
     last = like_target()
     results = (replace(done, name=fresh_name("done")), last)
     return [
@@ -139,23 +139,37 @@ def counted_loop(statement: Statement, fresh_name: Callable[[str], str]) -> list
     ]
 
 
+def overwrites(statement: Statement) -> bool:
+    """Whether several steps write each entry."""
+    return any(sweep.index not in statement.indices for sweep in statement.sweeps)
+
+
+def steers_its_reads(statement: Statement) -> bool:
+    """Whether the target's own values decide which subscripts from data are used."""
+    deciding: list[Term] = []
+    for term in statement.body.walk():
+        if isinstance(term, Access) or is_applied(term, "picks", "and", "or"):
+            deciding += term.children
+        elif is_applied(term, "where"):
+            deciding.append(term.children[0])
+    has_subscripts = scatters(statement.body) or any(each.children for each in statement.body.accesses)
+    return has_subscripts and any(
+        each.variable == statement.target for term in deciding for each in term.accesses
+    )
+
+
 def legal_recurrence(statement: Statement, fresh_name: Callable[[str], str]) -> list[Line]:
     """Lines in which no step reads what it writes elsewhere, so that the target can be updated in place."""
-    overwrites = any(sweep.index not in statement.indices for sweep in statement.sweeps)
-    has_races = any(races(each, statement) for each in own_reads(statement))
-    computes_subscripts = any(
-        inner.variable == statement.target
-        for term in statement.body.walk()
-        if isinstance(term, Access)
-        for child in term.children
-        for inner in child.accesses
-    )
-    if overwrites and (has_races or computes_subscripts):
+    if not statement.sweeps or statement.steps is not None:
+        return [statement]
+    if overwrites(statement) and (
+        any(races(each, statement) for each in own_reads(statement)) or scatters(statement.body)
+    ):
         return counted_loop(statement, fresh_name)
     return [replace(statement, body=as_steps_saw_it(statement.body, statement, only_races=True))]
 
 
 def writes_before_reading(statement: Statement) -> bool:
     """Whether what the target of a recurrence starts as makes no difference to it."""
-    overwrites = any(sweep.index not in statement.indices for sweep in statement.sweeps)
-    return not overwrites and all((steps_behind(each, statement) or 0) > 0 for each in own_reads(statement))
+    is_behind = ((steps_behind(each, statement) or 0) > 0 for each in own_reads(statement))
+    return not overwrites(statement) and all(is_behind)

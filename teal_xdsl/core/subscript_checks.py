@@ -8,7 +8,6 @@ A subscript's code is one more than it, or, if it is negative, its bits: far abo
 
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, replace
-from itertools import count
 
 from teal_xdsl.core.dtypes import DType
 from teal_xdsl.core.extents import Extent
@@ -42,8 +41,8 @@ class _Use:
 
 
 class SubscriptChecker:
-    def __init__(self, fresh_name: Callable[[str], str]) -> None:
-        self._fresh_name, self._numbers = fresh_name, count()
+    def __init__(self, fresh_name: Callable[[str], str], fresh_number: Callable[[], int]) -> None:
+        self._fresh_name, self._fresh_number = fresh_name, fresh_number
 
     def checked(self, statement: Statement, with_fill: Container[Variable] = ()) -> list[Statement]:
         """The statement among its checks. Reads of the tensors `with_fill` need none."""
@@ -68,7 +67,7 @@ class SubscriptChecker:
 
     def _check(self, worst: Term, variable: Variable, dimension: int, location: Location | None) -> Statement:
         check = Check(
-            next(self._numbers), variable.name.partition("'")[0], dimension, variable.shape[dimension]
+            self._fresh_number(), variable.name.partition("'")[0], dimension, variable.shape[dimension]
         )
         target = Variable(self._fresh_name("worst"), TensorType(DType.U64, Format.dense(0)), ())
         return Statement(target, (), worst, location, check=check)

@@ -4,7 +4,7 @@ Front ends build terms and the planner searches over them, since a tree is far c
 than IR. In a term every sum and every cast is explicit, and the operands of an operator share one dtype.
 """
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -419,6 +419,12 @@ def blocks_in(lines: Iterable[Line]) -> Iterator[Block]:
             yield from blocks_in(inner for body in line.bodies for inner in body.lines)
 
 
+def defined_in(lines: Sequence[Line]) -> list[Variable]:
+    """At any depth."""
+    of_blocks = [each for block in blocks_in(lines) for each in (*block.arguments, *block.results)]
+    return [*(statement.target for statement in statements_in(lines)), *of_blocks]
+
+
 def with_statements(lines: Iterable[Line], change: Callable[[Statement], Iterable[Line]]) -> tuple[Line, ...]:
     """Replace each statement, in order and at any depth."""
     changed: list[Line] = []
@@ -442,6 +448,10 @@ class Program:
     @cached_property
     def statements(self) -> tuple[Statement, ...]:
         return tuple(statements_in(self.lines))
+
+    @property
+    def variables(self) -> list[Variable]:
+        return [*self.operands, *defined_in(self.lines)]
 
     @property
     def beyond_formulas(self) -> str | None:
@@ -482,7 +492,7 @@ def apply(
     constants = [(operand.value, operand.dtype) for operand in operands if isinstance(operand, Literal)]
     # A literal holds one double, so it would round what two of them give in double-double.
     would_round = dtype is DType.DOUBLE_DOUBLE and sum(value != 0 for value, _ in constants) > 1
-    if len(constants) < len(operands) or would_round:
+    if len(constants) < len(operands) or would_round or entry.is_opaque:
         return Apply(operator, operands, dtype, location=location)
     value = entry.fold(constants[: entry.arity], dtype)
     for constant in constants[entry.arity :]:

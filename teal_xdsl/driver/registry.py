@@ -17,11 +17,12 @@ from teal_xdsl.passes.control.check_bounds import CheckBounds
 from teal_xdsl.passes.llvm.link_thread_pool import LinkThreadPool
 from teal_xdsl.passes.llvm.packed_entry import AddPackedEntry
 from teal_xdsl.passes.llvm.poll_interrupts import PollInterrupts
+from teal_xdsl.passes.teal.gradient import Differentiate
 from teal_xdsl.passes.teal.linalg import TealToLinalg
 from teal_xdsl.passes.teal.partition import PartitionProgram
 
 _OUTSIDE_THE_PIPELINE: tuple[type[ModulePass], ...] = (
-    *(TealToAffine, TealToLLVM, PartitionProgram, TealToLinalg),
+    *(TealToAffine, TealToLLVM, PartitionProgram, TealToLinalg, Differentiate),
     *(TileLoops, FuseLoops, UnrollAffineLoops, SuperVectorize, MoveInvariants, NormalizeMemRefs),
     *(EliminateCommonSubexpressions, AddPackedEntry, LinkThreadPool, PollInterrupts, CheckBounds),
 )

@@ -4,6 +4,8 @@ from collections.abc import Container, Mapping, Set
 from dataclasses import dataclass, replace
 from itertools import count
 
+from teal_xdsl.core.draft import Draft
+from teal_xdsl.core.recurrences import legal_recurrence
 from teal_xdsl.core.schedule import Schedule, Step
 from teal_xdsl.core.statistics import Statistics
 from teal_xdsl.core.terms import (
@@ -11,7 +13,6 @@ from teal_xdsl.core.terms import (
     Statement,
     Term,
     Variable,
-    blocks_in,
     statements_in,
     with_statements,
     with_variables,
@@ -50,8 +51,11 @@ def make_plan(
     estimates = Estimates(program.operands, statistics, machine.target)
     for requirement in 2 * [each for each in program.requirements if each.is_equality]:
         estimates.assume_equal(requirement.left, requirement.right)
-    variables = [*program.operands, *(statement.target for statement in program.statements)]
-    variables += [each for block in blocks_in(program.lines) for each in (*block.arguments, *block.results)]
+    names = Draft(index_bits, {each.name for each in program.variables})
+    program = replace(
+        program, lines=with_statements(program.lines, lambda each: legal_recurrence(each, names.fresh))
+    )
+    variables = program.variables
     planner = StatementPlanner(estimates, index_bits, any(each.type.is_sparse for each in variables))
     user_steps, last = _steps_by_nest(program, schedule), program.statements[-1].target.name
     finisher = Finisher(

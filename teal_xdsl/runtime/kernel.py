@@ -11,9 +11,11 @@ import numpy as np
 
 from teal_xdsl.driver.compiler import Compilation, compiling
 from teal_xdsl.driver.extensions import Extensions
-from teal_xdsl.driver.programs import Program
+from teal_xdsl.driver.gradients import Gradient
+from teal_xdsl.driver.programs import Program, Text
 from teal_xdsl.driver.request import Request, is_ir
 from teal_xdsl.errors import TealError, TealWarning
+from teal_xdsl.runtime.array_operators import Traceable
 from teal_xdsl.runtime.calling.extending import Paths, extensions_from, extensions_state, restore_extensions
 from teal_xdsl.runtime.calling.operands import (
     bind_operands,
@@ -90,6 +92,17 @@ class Kernel:
         request = compilation.request
         return make_header(request.name, compilation.signature, threads=request.threads, source=request.text)
 
+    def gradient(self, /, *names: str) -> "Kernel":
+        """A kernel that returns the gradient for each of these operands.
+
+        It takes this one's operands, and `d_R` for each real result `R`; a lone scalar result needs none.
+        """
+        request = self._program.request
+        if request.is_ir:
+            raise TealError("for the gradient of IR, run the pass teal-gradient on it")
+        gradient = Gradient(request.program, [_text(name, "name of an operand") for name in names])
+        return Kernel(_program(gradient, request.formats, None, request.backend, request.extensions))
+
     def as_operator(
         self,
         /,
@@ -134,17 +147,24 @@ class Kernel:
         """The program alone: machine code belongs to one machine and one release."""
         request = self._program.request
         options = {"formats": dict(request.formats), "schedule": request.schedule, "backend": request.backend}
+        source, gradients = request.source, list[tuple[str, ...]]()
+        while isinstance(source, Gradient):
+            source, gradients = source.of, [source.names, *gradients]
         return {
             "version": _PICKLE_VERSION,
-            "source": request.source,
+            "source": str(source) if isinstance(source, Text) else source,
+            **({"gradients": gradients} if gradients else {}),
             **options,
             **extensions_state(request.extensions),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_pickle_version(state, _PICKLE_VERSION, "Kernel")
+        source = state["source"]
+        for names in state.get("gradients", ()):
+            source = Gradient(Request(source).program, names)
         self._program = _program(
-            state["source"], state["formats"], state["schedule"], state["backend"], restore_extensions(state)
+            source, state["formats"], state["schedule"], state["backend"], restore_extensions(state)
         )
 
 
@@ -276,6 +296,11 @@ def _bind(program: Dispatcher, out: object, operands: dict[str, object]) -> tupl
 def _run(program: Dispatcher, out: object, operands: dict[str, object]) -> Any:
     if (result := take_shortcut(program, out, operands)) is not None:
         return result
+    for value in operands.values():
+        if isinstance(value, Traceable):
+            if out is not None:
+                raise TealError("a kernel takes no out= inside a traced function; assign its result")
+            return value.call_kernel(program, operands)
     if cluster := cluster_calls(operands):
         return cluster.run(program, out, operands)
     storages, outputs = _bind(program, out, operands)

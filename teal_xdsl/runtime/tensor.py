@@ -1,6 +1,7 @@
 """`Tensor`, and the functions that make one."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -10,6 +11,7 @@ from teal_xdsl.core.dtypes import DType, Scalar
 from teal_xdsl.core.formats import Format, parse_format
 from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.errors import TealError
+from teal_xdsl.runtime.array_operators import ArrayOperators
 from teal_xdsl.runtime.dask_arrays import computed
 from teal_xdsl.runtime.execution.conversion import convert
 from teal_xdsl.runtime.interop.foreign import from_pydata, from_torch, is_pydata, is_torch
@@ -31,10 +33,11 @@ _PICKLE_VERSION = 1
 _SPARE_ROWS = 2**24
 
 
-class Tensor:
+class Tensor(ArrayOperators):
     """An immutable tensor in any format, from `tensor`, `from_coo`, `read` or a kernel.
 
     It owns its data, so it is checked once and keeps its statistics: the fast way to reuse an operand.
+    It has the operators, methods and indexing of an array, but `==` is identity.
     """
 
     __module__ = "teal_xdsl"  # where pickles look for it
@@ -77,6 +80,23 @@ class Tensor:
     def nnz(self) -> int:
         """The number of stored entries, whatever their values."""
         return count_entries(self._storage)
+
+    @property
+    def values(self) -> Array:
+        """A read-only view of the stored entries, in storage order."""
+        storage = self._storage
+        return storage.values.view() if storage.type.is_sparse else storage.dense_view()
+
+    def with_values(self, values: Any) -> "Tensor":
+        """A tensor that shares this one's pattern, and has these in place of `values`."""
+        new, old = np.array(as_array(values), order="C"), self._storage
+        if new.shape != self.values.shape:
+            raise TealError(f"expected values of shape {self.values.shape}, but found {new.shape}")
+        if not old.type.is_sparse:
+            return Tensor(dense_storage(new))
+        dtype = DType.from_numpy(new.dtype)
+        type = replace(old.type, dtype=dtype, fill=as_number(old.type.fill, dtype, "fill"))
+        return Tensor(Storage(old.type if type == old.type else type, old.shape, [*old.arrays[:-1], new]))
 
     def to_numpy(self) -> Array:
         """A new dense array."""

@@ -65,4 +65,14 @@ RARELY = Operator(
 )
 """A condition that is tested as it stands, so that the loops which it masks run only where it holds."""
 
-OPERATORS = (AND, OR, NOT, WHERE, RARELY)
+OPAQUE = Operator(
+    name="opaque",
+    evaluate=np.asarray,
+    lowerings={"biufc": lambda value: value},
+    derivative=lambda value, result: (1,),
+    is_internal=True,
+    is_opaque=True,
+)
+"""A value whose zeros do not count as unstored, so that a sparse result keeps a given pattern."""
+
+OPERATORS = (AND, OR, NOT, WHERE, RARELY, OPAQUE)

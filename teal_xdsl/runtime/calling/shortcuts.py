@@ -62,7 +62,7 @@ def _recognize(
     for name in program.interface.operands:
         value: Any = operands.get(name)
         kind: type = value.__class__
-        if kind is np.ndarray:
+        if kind is np.ndarray and name not in program.interface.extent_operands:
             flags = value.flags
             key.append((value.dtype, value.shape, value.strides, flags.aligned))
             arguments.append(value.T if flags.fnc else value)
@@ -80,10 +80,10 @@ def _recognize(
             arguments += index_vector(shape), *arrays
             matrices.append((arrays[0], arrays[1], shape[_compressed_axes[kind]]))
         elif kind in _SCALARS and (kind is not int or -(2**63) <= value < 2**63):
-            key.append(kind)
+            key.append((kind, value) if name in program.interface.extent_operands else kind)
             arguments.append(_SCALARS[kind](value))
         elif issubclass(kind, np.number):
-            key.append(value.dtype)
+            key.append((value.dtype, value) if name in program.interface.extent_operands else value.dtype)
             arguments.append(value)
         else:
             return None, [], []
@@ -110,7 +110,7 @@ def remember_call(
         if value.format in ("csr", "csc"):
             _compressed_axes[value.__class__] = -1 if value.format == "csr" else 0
     key, arguments, _ = _recognize(program, out, operands)
-    if key is None or key in program.shortcuts or program.interface.extent_operands:
+    if key is None or key in program.shortcuts:
         return
     call = program.call_for(bound, outputs)
     tensors = [storage_of(value) for value in operands.values() if isinstance(value, Tensor)]

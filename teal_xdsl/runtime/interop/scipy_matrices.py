@@ -177,3 +177,8 @@ def to_scipy(storage: Storage) -> Any:
         return getattr(sparse, f"{name}_array")(arrays, shape=shape, copy=True)
     coordinates, values = unpack(storage)
     return sparse.coo_array((values, tuple(coordinates)), shape=shape)
+
+
+def is_scipy_matrix(data: object) -> bool:
+    """Of the older classes, whose `*` is the matrix product."""
+    return isinstance(data, getattr(sys.modules.get("scipy.sparse"), "spmatrix", ()))

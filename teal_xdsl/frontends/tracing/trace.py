@@ -1,0 +1,89 @@
+"""The operands that a function meets while it is traced."""
+
+import weakref
+from collections.abc import Generator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from teal_xdsl.core.formats import parse_format
+from teal_xdsl.core.interface import Declaration
+from teal_xdsl.core.tensor_type import TensorType
+from teal_xdsl.core.terms import fresh_name
+from teal_xdsl.errors import TealError
+from teal_xdsl.frontends.arrays.graph import Array, Scope, current_scope, new_scope
+from teal_xdsl.runtime.calling.operands import as_operand
+
+
+class Trace:
+    def __init__(self, scope: Scope, formats: Mapping[str, str]) -> None:
+        self.scope, self._formats = scope, formats
+        self.operands: dict[Array, TensorType] = {}
+        self.declarations: dict[str, Declaration] = {}
+        self.captured: dict[str, Any] = {}
+        """What the function closes over or makes with NumPy, by the names of the operands."""
+        self._known: dict[int, Array] = {}
+        self.overwritten: list[tuple[weakref.ref[Any], Any]] = []
+        """NumPy arrays that it has changed in place, each with the stand-in that has taken over."""
+
+    def operand(self, name: str, value: Any) -> Array:
+        name = fresh_name(name, {"returned", *(each.name for each in self.operands)})
+        try:
+            order = len(getattr(value, "shape", ()))
+            if name in self._formats:
+                self.declarations[name] = Declaration(format=parse_format(self._formats[name], order))
+            storage = as_operand(value, order, self.declarations.get(name))
+        except TealError as error:
+            raise TealError(f"operand {name}: {error}") from None
+        token = current_scope.set(self.scope)
+        array = Array(name, storage.shape, storage.type.dtype)
+        current_scope.reset(token)
+        self.operands[array] = storage.type
+        return array
+
+    def capture(self, value: Any) -> Array:
+        if id(value) not in self._known:
+            array = self._known[id(value)] = self.operand("captured", value)
+            self.captured[array.name] = value
+        return self._known[id(value)]
+
+    def successor(self, array: Any) -> Any:
+        """The stand-in for a NumPy array that has been changed in place, if it has."""
+        for reference, stand_in in self.overwritten:
+            if (changed := reference()) is array:
+                return stand_in
+            if changed is not None and np.shares_memory(changed, array):
+                raise TealError(f"a view of an array that was changed in place is out of date; {MAKE_INSIDE}")
+        return None
+
+    def retire(self, array: Any, successor: Any) -> None:
+        """What has read the array so far keeps a copy, so that `finish` sees who else holds it."""
+        if known := self._known.pop(id(array), None):
+            self.captured[known.name] = array.copy()
+        self.overwritten.append((weakref.ref(array), successor))
+
+    def finish(self) -> None:
+        if any(reference() is not None for reference, _ in self.overwritten):
+            raise TealError(f"a traced function cannot change a NumPy array that outlives it; {MAKE_INSIDE}")
+
+
+MAKE_INSIDE = "make it with np.zeros_like(x, shape=...), where x is traced, or write a = a + b"
+_current: ContextVar[Trace | None] = ContextVar("trace", default=None)
+
+
+def current_trace() -> Trace:
+    if not (trace := _current.get()):
+        raise TealError("this value stood in for an array while a function was traced, and has no entries")
+    return trace
+
+
+@contextmanager
+def tracing(formats: Mapping[str, str]) -> Generator[Trace]:
+    with new_scope() as scope:
+        token = _current.set(trace := Trace(scope, formats))
+        try:
+            yield trace
+        finally:
+            _current.reset(token)
