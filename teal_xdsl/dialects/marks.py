@@ -41,6 +41,7 @@ class Mark(StrEnum):
     TO_END = "to_end", _FOR, UnitAttr, "its upper bound is the index's extent"
     TILE = "tile", _FOR, IntegerAttr, "it runs over at most so many coordinates"
     TILE_OF = "tile_of", _FOR, StringAttr, "it starts at the coordinate of the loop with this name"
+    BLOCK = "block", _FOR, IntegerAttr, "it stays inside one block of this length"
     PARALLEL = "parallel", _FOR, UnitAttr, "`loop-parallelize` shares it out among threads"
     TENSORIZE = "tensorize", _FOR, StringAttr, "`loop-tensorize` replaces its tile by this intrinsic"
     RUN = "run", _FOR, IntegerAttr, "`loop-sum-in-runs` adds up so many iterations at a time"
@@ -53,6 +54,7 @@ class Mark(StrEnum):
     SHARED = "shared", _BUFFER, UnitAttr, "it takes the index arrays of the tensor that its mask reads"
     OVERWRITTEN = "overwritten", f"{_BUFFER} teal.update", UnitAttr, "no entry keeps its initial value"
     STAGED = "staged", _SEARCHES, UnitAttr, "look the coordinate up in a dense table of the fiber"
+    MASKABLE = "maskable", "scf.if", UnitAttr, "a vectorized loop may run its body under a mask"
     ESCAPES = "escapes", "loop.allocate loop.call", UnitAttr, "the caller frees the memory"
 
     def on(self, op: Operation) -> bool:

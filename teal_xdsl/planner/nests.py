@@ -231,10 +231,25 @@ class NestPlanner:
             index in each.indices and not each.indices <= inside for each in _comparisons(self.scope)
         )
         is_dense = all(
-            not access.variable.type.is_sparse and fills_vectors(access, index) for access in readers
+            self.walks_in_step(access, index, inside)
+            if access.variable.type.is_sparse
+            else fills_vectors(access, index)
+            for access in readers
         )
         is_bound = is_bound or index in self.in_sequence or self.scope.has_rare_loops
         return index if has_loops and is_dense and not is_bound else None
+
+    def walks_in_step(self, access: Access, index: Index, around: frozenset[Index]) -> bool:
+        """Whether a vector's lanes can take a row each of a matrix whose rows all have the same cursors."""
+        format = access.variable.type.format
+        if self.sparse != [access] or len(format.levels) != 2 or not format.levels[1].kind.is_lockstep:
+            return False
+        row, column = (access.subscripts[dimension].alone for dimension in format.dimensions)
+        scope = next((each for each in (self.scope, *self.scope.inner) if access in each.accesses), None)
+        if scope is None or column in around or column not in scope.indices or scope.inner:
+            return False
+        is_plain = not any(each.computed_from for read in self.accesses for each in read.subscripts)
+        return format.levels[0].kind.is_full and row == index and scope.pattern == access and is_plain
 
     def loops(
         self, scope: Scope, outer: Order, order: Order, around: Pattern, tile: Index | None, transposes: bool

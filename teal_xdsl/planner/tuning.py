@@ -130,7 +130,7 @@ class Tuner:
         ):
             return None
         readers = [access for access in loops.scope.accesses if index in access.indices]
-        sparse = [access for access in readers if access.variable.type.is_sparse]
+        sparse = [each for each in readers if each.variable.type.is_sparse and not _ends_located(each, index)]
         if not sparse:
             is_worth_gathers = (
                 sum(OPERATORS[each.operator].cost for each in loops.scope.operations) >= _COSTLY
@@ -140,6 +140,11 @@ class Tuner:
             return self.lanes * (
                 _ACCUMULATORS if not is_written and self.extent(index) >= 8 * self.lanes else 1
             )
+        if len(sparse) == 1 and index not in statement.indices and (width := _block_width(sparse[0], index)):
+            is_walked = loops.scope.pattern == sparse[0] and is_walkable(
+                sparse[0], completed(path, sparse[0])
+            )
+            return min(_power_of_two_above(width), _ACCUMULATORS * self.lanes) if is_walked else None
         if is_written or len(sparse) > 1 or not self.is_counted(sparse[0], index, loops):
             return None
         stored = (self.estimates.distinct(sparse[0], frozenset(each))[0] for each in (path, path[:-1]))
@@ -315,6 +320,20 @@ class Tuner:
         elif order[0] not in statement.indices and self.estimates.size(statement.indices) > work:
             return []
         return [Step("parallelize", (shared.name,))]
+
+
+def _block_width(access: Access, index: Index) -> int | None:
+    """If the index runs along the rows of blocks that are wide enough for a vector."""
+    block = access.variable.type.format.block
+    if not block or block[1] == 1 or index in access.subscripts[0].indices:
+        return None
+    return block[1] if access.subscripts[1].alone == index else None
+
+
+def _ends_located(access: Access, index: Index) -> bool:
+    """Whether the index runs along a last level that is laid out like a dense row."""
+    format = access.variable.type.format
+    return not (format.levels[-1].kind.is_walked or format.block) and is_contiguous(access, index)
 
 
 def _has_dense_top(access: Access, index: Index) -> bool:

@@ -60,3 +60,27 @@ def test_scipys_diagonals_are_read_in_place_and_their_corners_never():
 def test_scipys_diagonals_may_have_any_length_and_offset(width, offsets):
     D = scipy.sparse.dia_array((np.ones((len(offsets), width)), np.array(offsets, int)), shape=(3, 4))
     assert (teal.evaluate("y(i) = D(i,j) * x(j)", D=D, x=np.arange(4.0)) == D @ np.arange(4.0)).all()
+
+
+@pytest.mark.parametrize(
+    ("format", "step"),
+    [
+        ("dia", "vectorize(i"),
+        ("ell", "vectorize(i"),
+        ("db", "vectorize(j"),
+        ("bsr(3,3)", "vectorize(j"),
+        ("bsr(2,5)", "vectorize(j"),
+    ],
+)
+@pytest.mark.parametrize(
+    "program", ["b(i) - A(i,j) * x(j)", "max(j, (A(i,j) != 0) * (j + 1.0)) * b(i) * x(1)"]
+)
+def test_vectors_skip_what_a_format_does_not_store(format, step, program):
+    random = np.random.default_rng(0)
+    M = np.triu(np.tril(random.integers(0, 3, (77, 71)), 4), -9) * (np.arange(71) != 70) * 1.0
+    x, b = random.random(71), random.random(77)
+    expected = b - M @ x if "max" not in program else ((M != 0) * np.arange(1, 72)).max(1) * b * x[1]
+    x[70] = np.nan
+    kernel, operands = teal.compile(f"y(i) = {program}"), {"A": teal.tensor(M, format), "x": x, "b": b}
+    assert "max" in program or step in kernel.explain(**operands)
+    assert np.allclose(kernel(**operands), expected)

@@ -16,10 +16,11 @@ from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.dialects import loop, sparse_tensor, teal
 from teal_xdsl.dialects.marks import Mark
-from teal_xdsl.ir.analysis import erase_unused, top_level
+from teal_xdsl.ir.analysis import erase_unused, find, top_level
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.ir.entries import read_entry
 from teal_xdsl.ir.rewriting import ByType, apply_patterns
+from teal_xdsl.passes.sparse.blocks import UnrollBlockColumns, UnrollBlockRows
 from teal_xdsl.passes.sparse.positions import Position, PositionTable
 from teal_xdsl.passes.sparse.splitting import split
 from teal_xdsl.passes.sparse.storage import Storage
@@ -113,4 +114,7 @@ class LowerIteration(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         apply_patterns(op, LowerPositions())
+        if any(map(Mark.BLOCK.on, find(op, loop.ForOp))):
+            apply_patterns(op, UnrollBlockRows())
+            apply_patterns(op, UnrollBlockColumns())
         erase_unused(op)

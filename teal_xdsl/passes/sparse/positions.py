@@ -120,7 +120,7 @@ class Position:
         )
         present = build.all(present, level.condition(is_stored))
         # A guard keeps the last level's values from being read, so its positions can stay evenly spaced.
-        is_harmless = self.depth + 1 == len(self.storage.levels) and not self.level.kind.is_full
+        is_harmless = self.depth + 1 == len(self.storage.levels)
         at = level.index(at) if is_harmless else build.select(present, level.index(at), 0)
         return Position.of(build, self.storage, self.depth + 1, at, present)
 

@@ -10,7 +10,8 @@ from teal_xdsl.core.formats import Level
 from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.dialects import loop, sparse_tensor, teal
 from teal_xdsl.dialects.types import tensor_type_of
-from teal_xdsl.ir.builder import Builder, Operand, element_type
+from teal_xdsl.ir.analysis import linear_form
+from teal_xdsl.ir.builder import Builder, Operand, constant_value, element_type
 from teal_xdsl.ir.functions import call
 from teal_xdsl.passes.sparse.formulas import Arrays, IRLevel
 
@@ -41,9 +42,22 @@ def level_extent(build: Builder, level: Level, extents: Sequence[SSAValue]) -> S
 
 def level_coordinate(build: Builder, level: Level, coordinate: SSAValue) -> SSAValue:
     """What a level stores of a coordinate of its dimension."""
-    return (
-        build.rem(coordinate, level.modulus) if level.modulus else build.floordiv(coordinate, level.divisor)
-    )
+    if not level.modulus:
+        return build.floordiv(coordinate, level.divisor)
+    form = linear_form(coordinate)
+    rest = {value: factor for value, factor in form.coefficients.items() if factor % level.modulus}
+    if (
+        not form.constant
+        and [*rest.values()] == [1]
+        and _counts_up_to(column := next(iter(rest)), level.modulus)
+    ):
+        return column
+    return build.rem(coordinate, level.modulus)
+
+
+def _counts_up_to(value: SSAValue, size: int) -> bool:
+    header = value.block.parent_op() if isinstance(value, BlockArgument) else None
+    return isinstance(header, loop.ForOp) and [*map(constant_value, (header.start, header.stop))] == [0, size]
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """Loops that walk fibers: a counted loop for one, a sieve against a staged one, and a merge of any number."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from functools import reduce
 
+from xdsl.dialects import scf
 from xdsl.ir import SSAValue
 
 from teal_xdsl.dialects import loop, sparse_tensor
@@ -86,6 +87,9 @@ def _count(build: Builder, op: loop.ForOp, fiber: Fiber, body: Body) -> None:
         last = level_coordinate(build, above.level, fiber.coordinate(build, build.sub(op.stop, 1)))
         end = above.seek_stored(build, begin, build.add(last, 1))
     marks = {key: value for key, value in op.attributes.items() if key != Mark.TO_END}
+    if above.level.divisor > 1 and op.has(Mark.VECTORIZE) and op.has(Mark.REDUCTION) and not op.has(Mark.RUN):
+        _sum_across_blocks(build, op, fiber, (begin, end), body)
+        return
     entries = loop.ForOp(op.label.data, begin, end, attributes=marks if fiber.is_one_to_one else None)
     entries.counter.name_hint = "position"
     is_whole = reaches_end and constant_value(op.start) == 0
@@ -94,15 +98,39 @@ def _count(build: Builder, op: loop.ForOp, fiber: Fiber, body: Body) -> None:
     with build.inside(entries) as (at,), ExitStack() as tests:
         stored = above.coordinate_at(build, at)
         if is_tested:
-            tests.enter_context(build.when(build.compare("ult", stored, above.storage.extents[above.depth])))
+            tests.enter_context(_when_below(build, stored, above.storage.extents[above.depth]))
         counter = fiber.first_counter(build, stored)
         position = above.child(build, at, build.all(), counter)[0]
         if fiber.is_one_to_one:
             body(counter, [position])
             return
         bounds = build.max(counter, op.start), build.min(build.add(counter, above.level.divisor), op.stop)
-        with build.inside(loop.ForOp(op.label.data, *bounds, attributes=marks)) as (in_block,):
+        inner = loop.ForOp(op.label.data, *bounds, attributes=marks)
+        if constant_value(fiber.offset) == 0:
+            inner.mark(Mark.BLOCK, above.level.divisor)
+        with build.inside(inner) as (in_block,):
             body(in_block, [position])
+
+
+def _when_below(build: Builder, number: SSAValue, extent: SSAValue) -> AbstractContextManager[object]:
+    test = scf.IfOp(build.compare("ult", number, extent), [], [scf.YieldOp()])
+    Mark.MASKABLE.put(test)
+    return build.inside(test)
+
+
+def _sum_across_blocks(
+    build: Builder, op: loop.ForOp, fiber: Fiber, cursors: tuple[SSAValue, SSAValue], body: Body
+) -> None:
+    """Each lane takes one column of every block, so the lanes are added up once, and not for each block."""
+    above, size = fiber.above, fiber.above.level.divisor
+    marks = {key: value for key, value in op.attributes.items() if key != Mark.TO_END}
+    columns = loop.ForOp(op.label.data, build.constant(0), build.constant(size), attributes=marks)
+    columns.mark(Mark.BLOCK, size)
+    length = build.max(build.sub(op.stop, op.start), 0)
+    with build.inside(columns) as (column,), build.inside(loop.ForOp(op.label.data, *cursors)) as (at,):
+        counter = build.sub(build.add(build.mul(above.coordinate_at(build, at), size), column), fiber.offset)
+        with _when_below(build, build.sub(counter, op.start), length):
+            body(counter, [above.child(build, at, build.all(), counter)[0]])
 
 
 def _sieve(build: Builder, op: loop.ForOp, fibers: Sequence[Fiber], body: Body) -> None:

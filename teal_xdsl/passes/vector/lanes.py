@@ -39,17 +39,18 @@ def varying_values(header: loop.ForOp) -> set[SSAValue]:
         for op in header.body.walk():
             if not varying.isdisjoint(op.operands):
                 varying.update(op.results)
-                if (memory := written_memory(op)) and is_defined_in(memory, header):
-                    varying.add(memory)
+                # Under a mask, even a uniform value reaches only some lanes.
+                for writer in op.walk() if Mark.MASKABLE.on(op) else [op]:
+                    if (memory := written_memory(writer)) and is_defined_in(memory, header):
+                        varying.add(memory)
     return varying
 
 
-def obstacle(header: loop.ForOp, varying: set[SSAValue]) -> str | None:
+def obstacle(header: loop.ForOp, varying: set[SSAValue], has_masks: bool = False) -> str | None:
     """Why the iterations cannot run in step, if they cannot."""
     for op in header.body.walk():
-        if (op.regions or isinstance(op, scf.ConditionOp | scf.YieldOp)) and not varying.isdisjoint(
-            op.operands
-        ):
+        decides = op.regions or isinstance(op, scf.ConditionOp | scf.YieldOp)
+        if decides and not varying.isdisjoint(op.operands) and not (has_masks and Mark.MASKABLE.on(op)):
             return "the loops or tests inside it differ from one iteration to the next"
         if isinstance(op, vector.ScatterOp) and (
             header.has(Mark.REDUCTION) or varying.isdisjoint([*op.indices, op.offsets])

@@ -1,10 +1,11 @@
 """The body of a vectorized loop: each op that varies with the counter, on all the lanes at once."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import reduce
 
+from xdsl.dialects import scf
 from xdsl.dialects.builtin import FixedBitwidthType, VectorType, i1, i32, i64
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.core.target import Target
@@ -50,6 +51,8 @@ class VectorBody:
         self.may_start_early = False
         self.mask: SSAValue | None = None
         self.load_mask: SSAValue | None = None
+        self.tested: SSAValue | None = None
+        """The lanes that have passed the tests around the op at hand."""
         self.unguarded: Container[loop.ReadOp] = ()
         # A reduction over the loop gathers its lanes once, afterwards.
         self.accumulators = {
@@ -125,7 +128,7 @@ class VectorBody:
         elif is_masked:
             self.mask = self.first_lanes(build.sub(header.stop, first))
         self.load_mask, self.grouped = self.mask, {}
-        self.emit_block(self.header.body.block)
+        self.emit_ops(self.header.body.block.ops)
 
     def first_lanes(self, count: SSAValue) -> SSAValue:
         build = self.build
@@ -145,15 +148,15 @@ class VectorBody:
         self.mask = build.compare(
             "sge", build.value(vector.StepOp(self.width)), self.vector(build.sub(rest, first))
         )
-        self.emit_block(self.header.body.block)
+        self.emit_ops(self.header.body.block.ops)
 
     def finish(self) -> None:
         for op, cell in self.accumulators.items():
             total = updates.across_lanes(self.build, op.kind.data, self.build.load(cell))
             self.build.insert(loop.UpdateOp(op.kind.data, op.target, op.subscripts, total))
 
-    def emit_block(self, block: Block) -> None:
-        for op in block.ops:
+    def emit_ops(self, ops: Iterable[Operation]) -> None:
+        for op in ops:
             if lanes.is_per_iteration(op, self.header, self.varying) and not (
                 op.results and self.stride(op.results[0]) is not None
             ):
@@ -167,11 +170,13 @@ class VectorBody:
             ):
                 for inner in old.blocks:
                     with self.build.at(InsertPoint.at_end(new.block)):
-                        self.emit_block(inner)
+                        self.emit_ops(inner.ops)
 
     def widen(self, op: Operation) -> SSAValue | None:
         build = self.build
         match op:
+            case scf.IfOp():
+                return self.emit_masked(op)
             case memref.AllocaOp():
                 return build.value(memref.AllocaOp.get(self.type_of(element_type(op.memref.type)), shape=[]))
             case memref.LoadOp() if not op.indices:
@@ -191,16 +196,27 @@ class VectorBody:
             case arith.CmpiOp() if self.is_range_test(op):
                 return self.in_range(self.copy(op.lhs), self.stride(op.lhs) or 1, self.copy(op.rhs))
             case memref.StoreOp():
-                return build.store(self.vector(op.value), self.copy(op.memref))
+                value, cell = self.vector(op.value), self.copy(op.memref)
+                return build.store(
+                    build.select(self.tested, value, build.load(cell)) if self.tested else value, cell
+                )
             case loop.UpdateOp():
                 return self.update(op)
             case _:
                 operands, types = [*map(self.vector, op.operands)], [*map(self.type_of, op.result_types)]
                 return build.value(op.create(operands=operands, result_types=types, properties=op.properties))
 
+    def emit_masked(self, op: scf.IfOp) -> None:
+        outer, condition = (self.mask, self.load_mask, self.tested), self.vector(op.cond)
+        self.mask, self.load_mask, self.tested = (
+            self.build.all(condition, each or condition) for each in outer
+        )
+        self.emit_ops([*op.true_region.block.ops][:-1])
+        self.mask, self.load_mask, self.tested = outer
+
     def read(self, op: loop.ReadOp) -> SSAValue:
         mask = otherwise = None
-        if op not in self.unguarded:
+        if self.tested or op not in self.unguarded:
             mask = self.build.all(self.vector(op.condition), *filter(None, [self.load_mask]))
             otherwise = self.vector(op.otherwise)
         if op not in self.groups:
@@ -320,6 +336,9 @@ class VectorBody:
     def update(self, op: loop.UpdateOp) -> None:
         build, kind, value, memory = self.build, op.kind.data, self.vector(op.value), self.copy(op.target)
         if op.target in self.varying:
+            if self.tested:
+                other = build.load(memory) if kind == "assign" else updates.identity(build, kind, value.type)
+                value = build.select(self.tested, value, other)
             build.insert(loop.UpdateOp(kind, memory, [], value))
         elif self.varying.isdisjoint(op.subscripts):
             if self.mask:

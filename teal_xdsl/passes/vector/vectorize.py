@@ -67,7 +67,7 @@ class VectorizeLoop(RewritePattern):
             Mark.STREAM.take(op)
             return
         build, varying = Builder(rewriter), lanes.varying_values(op)
-        if reason := lanes.obstacle(op, varying) or _obstacle_to_vectors(op, varying):
+        if reason := lanes.obstacle(op, varying, has_masks=True) or _obstacle_to_vectors(op, varying):
             raise error_at(op, f"cannot apply the step vectorize({op.label.data}): {reason}")
         body = VectorBody(build, op, varying, width, self.target)
         marks = {mark: op.attributes.pop(mark) for mark in (Mark.UNROLL, Mark.PREFETCH) if op.has(mark)}
