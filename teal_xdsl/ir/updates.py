@@ -33,6 +33,8 @@ def combine(build: Builder, kind: str, old: SSAValue, new: SSAValue, has_fma: bo
     if kind == "add" and has_fma:
         if isinstance(source, arith.MulfOp):
             return build.value(math.FmaOp(source.lhs, source.rhs, old))
+        if isinstance(source, arith.NegfOp) and isinstance(product := source.operand.owner, arith.MulfOp):
+            return build.value(math.FmaOp(build.value(arith.NegfOp(product.lhs)), product.rhs, old))
         if isinstance(source, arith.SelectOp) and _is_zero(source.operands[2]):
             return build.select(
                 source.operands[0], combine(build, kind, old, source.operands[1], has_fma), old

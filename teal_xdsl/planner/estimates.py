@@ -160,10 +160,10 @@ class Estimates:
         """Whether its extent is a constant of the code."""
         return all(axis in self.fixed for axis in axes_in([index.extent]))
 
-    def if_short(self, index: Index) -> int | None:
+    def if_short(self, index: Index, most: int = SHORT) -> int | None:
         """The extent of an index whose loop is best unrolled completely."""
         extent = evaluate(index.extent, self.fixed) if self.is_known(index) else 0
-        return extent if 0 < extent <= SHORT else None
+        return extent if 0 < extent <= most else None
 
     def most(self, extent: Extent) -> float:
         """A bound that holds for every call that the plan may serve."""

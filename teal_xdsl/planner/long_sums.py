@@ -18,10 +18,14 @@ def widenings(nest: Sketch, most: Mapping[str, float], is_counted: Callable[[str
     """`most` bounds the extent of each index. Only a counted loop can be cut into runs."""
     for chain in nest.chains:
         if chain.is_single_precision_sum:
-            yield from _for_chain(chain, most, is_counted)
+            # In a tile of registers, each run ends with many conversions.
+            is_tiled = any(each.span and "vectorize" in each.marks for each in nest.chains[0].loops)
+            yield from _for_chain(chain, most, is_counted, _MOST_TERMS if is_tiled else _RUN)
 
 
-def _for_chain(chain: Chain, most: Mapping[str, float], is_counted: Callable[[str], bool]) -> Iterator[Step]:
+def _for_chain(
+    chain: Chain, most: Mapping[str, float], is_counted: Callable[[str], bool], run: int
+) -> Iterator[Step]:
     def trips(loop: Loop) -> float:
         return max(ceil(min(most[loop.index], loop.span or most[loop.index]) / loop.step), 1)
 
@@ -30,12 +34,12 @@ def _for_chain(chain: Chain, most: Mapping[str, float], is_counted: Callable[[st
         lanes = loop.marks.get("vectorize") or 1
         if terms * trips(loop) / lanes > _MOST_TERMS:
             has_runs = chain.dtype.kind == "f" and is_counted(loop.index)
-            yield Step("widen", (loop.name,), max(int(_RUN / terms), 1) * lanes if has_runs else None)
+            yield Step("widen", (loop.name,), max(int(run / terms), 1) * lanes if has_runs else None)
             terms = 1
             break
         terms *= ceil(trips(loop) / lanes)
     in_memory = [
         each for each in chain.loops if each.dimension is None and each not in chain.trailing_reductions
     ]
-    if in_memory and (outer := prod(map(trips, in_memory))) > _RUN / 4 and outer + terms > _MOST_TERMS:
+    if in_memory and (outer := prod(map(trips, in_memory))) > _RUN / 4 and outer + terms > _MOST_TERMS + 1:
         yield Step("widen", (in_memory[0].name,))

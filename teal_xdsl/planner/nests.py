@@ -343,18 +343,13 @@ class NestPlanner:
         order = written_order(loops.order, indices)
         if not type.is_sparse:
             is_reused = self.statement.start in (estimates.varying or ())
-            is_vector = (
-                order
-                and is_contiguous(self.target, order[-1])
-                and not any(order[-1] in a.indices for a in self.sparse)
-            )
-            each = (
-                self.read_cost(self.target, order[-1], None)
-                * 2
-                / (self.costs.vector_gain if is_vector else 1)
-                if order
-                else 0
-            )
+            each = 0.0
+            if order:
+                last = tile if tile and tile in order else order[-1]
+                each = 2 * self.read_cost(self.target, last, None)
+                is_near = is_contiguous(self.target, last) or last == tile
+                if is_near and not any(last in access.indices for access in self.sparse):
+                    each /= self.costs.vector_gain
             return (
                 loops.work
                 + estimates.visits(self.scope.pattern, frozenset(order)) * each

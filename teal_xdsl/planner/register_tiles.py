@@ -7,7 +7,8 @@ columns: products with any operators, batches, convolutions, distances. Times he
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from math import ceil
+from itertools import product
+from math import ceil, inf
 
 from teal_xdsl.core.dtypes import DType
 from teal_xdsl.core.operators import OPERATORS
@@ -16,7 +17,7 @@ from teal_xdsl.core.terms import Access, Apply, Index, Reduce, Statement, Term, 
 from teal_xdsl.planner.cancellation import Recomputation
 from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.naming import outer_reductions
-from teal_xdsl.planner.orders import Order, follow_storage, is_contiguous, is_interleaved
+from teal_xdsl.planner.orders import Order, follow_storage, is_contiguous, is_interleaved, stored_order
 
 _LEAST_WORK = 2**13
 _MOST_ROWS, _MOST_VECTORS = 8, 6
@@ -31,6 +32,8 @@ _OTHER_COLUMN_PENALTY = 1.25
 class Shape:
     height: int
     vectors: int
+    lines: int
+    """Where the last of the columns is short, the values of the one before that run together."""
     cycles: float
     """For one step in depth of all the tiles in a plane."""
 
@@ -41,8 +44,8 @@ class Side:
 
     extent: float
     is_exact: bool
-    reads: int
-    operations: float
+    reads: int = 0
+    operations: float = 0
 
     def tiles(self, size: int) -> float:
         return ceil(self.extent / size) if self.is_exact else max((self.extent + (size - 1) / 2) / size, 1)
@@ -50,22 +53,23 @@ class Side:
 
 @lru_cache(maxsize=1024)
 def _best_shape(
-    rows: Side, columns: Side, operations: float, parts: int, lanes: int, registers: int
+    rows: Side, columns: Side, lines: Side, operations: float, parts: int, lanes: int, registers: int
 ) -> Shape:
     """Two operations and two loads start in each cycle. A number takes `parts` registers."""
-    shapes = [Shape(1, 1, float("inf"))]
+    shapes = [Shape(1, 1, 1, inf)]
     spare = registers // parts - (operations > parts * parts)
-    for height in range(1, min(_MOST_ROWS, ceil(rows.extent)) + 1):
-        for vectors in range(1, min(_MOST_VECTORS, ceil(columns.extent / lanes)) + 1):
-            if (height + columns.reads) * vectors + max(rows.reads, 1) > spare:
-                break
-            arithmetic = height * (vectors * operations + rows.operations) + vectors * columns.operations
-            loads = (height * rows.reads + 2 * vectors * columns.reads) * parts
+    in_line = ceil(columns.extent / lanes)
+    widths = [(vectors, 1) for vectors in range(1, min(_MOST_VECTORS, in_line) + 1)]
+    widths += [(in_line, count) for count in range(2, min(4 // in_line, ceil(lines.extent)) + 1)]
+    for height, (vectors, count) in product(range(1, min(_MOST_ROWS, ceil(rows.extent)) + 1), widths):
+        across = vectors * count
+        if (height + columns.reads) * across + max(rows.reads, 1) <= spare:
+            arithmetic = height * (across * operations + rows.operations) + across * columns.operations
+            loads = (height * rows.reads + 2 * across * columns.reads) * parts
             # A width that is no power of two takes longer to compile.
-            cycles = max(arithmetic / 2, loads / 2, _LATENCY) + loads / 8 + 0.5 * (vectors.bit_count() > 1)
-            shapes.append(
-                Shape(height, vectors, cycles * rows.tiles(height) * columns.tiles(vectors * lanes))
-            )
+            step = max(arithmetic / 2, loads / 2, _LATENCY) + loads / 8 + 1 + 0.5 * (vectors.bit_count() > 1)
+            tiles = rows.tiles(height) * columns.tiles(vectors * lanes) * lines.tiles(count) / lines.extent
+            shapes.append(Shape(height, vectors, count, step * tiles))
     return min(shapes, key=lambda shape: shape.cycles)
 
 
@@ -118,7 +122,9 @@ class DenseContraction:
         is_bounded = estimates.most(column.extent) < 1.5 * estimates.size([column])
         columns = Side(estimates.size([column]), is_bounded, len(self.right), operations[False, True])
         both = operations[True, True] + parts * (not is_fused)
-        return _best_shape(rows, columns, both, parts, self.lanes, estimates.target.vector_registers)
+        before = self.columns[-2:-1]
+        lines = Side(estimates.size(before), all(map(estimates.is_known, before)))
+        return _best_shape(rows, columns, lines, both, parts, self.lanes, estimates.target.vector_registers)
 
     @property
     def width(self) -> int:
@@ -133,10 +139,22 @@ class DenseContraction:
     def packs(self) -> bool:
         """Whether the right operands are copied, in the order that the tiles read them."""
         is_awkward = any(each.outside or not is_contiguous(each, self.columns[-1]) for each in self.right)
-        size = self.estimates.size
-        # A block of short rows is one piece of memory already, which the left operand may share.
-        is_compact = self.is_deep and size(self.columns) <= 2 * self.width
-        return is_awkward or (size(self.rows) >= _ROWS_TO_REPAY_PACKING and not is_compact)
+        return is_awkward or (self.estimates.size(self.rows) >= _ROWS_TO_REPAY_PACKING and not self.is_packed)
+
+    @property
+    def is_packed(self) -> bool:
+        """Whether the right operands' rows are so short that they follow one another as in a panel."""
+        column = self.columns[-1]
+        if any(
+            each.subscripts[each.variable.type.format.dimensions[-1]].alone != column for each in self.right
+        ):
+            return False
+        if self.is_deep:
+            return self.estimates.size(self.columns) <= 2 * self.width
+        is_in_order = all(
+            set(stored_order(each)[-1 - len(self.depth) : -1]) == {*self.depth} for each in self.right
+        )
+        return is_in_order and self.estimates.size([column]) == self.width
 
     @property
     def streams(self) -> bool:
@@ -155,8 +173,13 @@ class DenseContraction:
     @property
     def fits_in_depth(self) -> bool:
         """Whether a tile may run through the whole depth at once, as an epilogue needs."""
-        strip = self.estimates.size(self.depth) * self.width * self.column_bytes
+        strip = self.estimates.size(self.depth) * self.width * self.shape.lines * self.column_bytes
         return strip <= self.estimates.target.cache_bytes * 0.6 and not (self.streams or self.is_deep)
+
+    @cached_property
+    def packing_cost(self) -> float:
+        vectors = self.estimates.size([*self.batch, *self.columns, *self.depth]) / self.lanes
+        return self.packs * vectors * sum(map(self._to_load, self.right)) * self.estimates.target.costs.cycle
 
     @cached_property
     def cost(self) -> float:
@@ -166,11 +189,14 @@ class DenseContraction:
         target, inside = read(statement.target, statement.indices), set(self.reduction.walk())
         around = [target, *(term for term in statement.body.walk() if term not in inside)]
         each_entry = sum(self._to_load(term) if isinstance(term, Access) else _slots(term) for term in around)
-        packing = size([*self.batch, *self.columns, *self.depth]) * sum(map(self._to_load, self.right))
         cycles = planes * size(self.depth) * self.shape.cycles
-        cycles += (size(statement.indices) * each_entry + packing * self.packs) / self.lanes
+        cycles += size(statement.indices) * each_entry / self.lanes
         tensors = {statement.target, *(access.variable for access in statement.body.accesses)}
-        return cycles * self.estimates.target.costs.cycle + sum(map(self.estimates.entries, tensors))
+        return (
+            cycles * self.estimates.target.costs.cycle
+            + self.packing_cost
+            + sum(map(self.estimates.entries, tensors))
+        )
 
     def _to_load(self, access: Access) -> float:
         column = self.columns[-1]

@@ -5,15 +5,14 @@
 Only `split`, `reorder`, `stage`, `unroll` and `vectorize` or `tensorize` are needed to say it.
 """
 
-from collections.abc import Sequence
-from math import ceil, prod
+from math import ceil
 
 from teal_xdsl.core.intrinsic import Tile
 from teal_xdsl.core.schedule import Step
-from teal_xdsl.core.terms import Access, Index, fresh_name
 from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.orders import is_contiguous
 from teal_xdsl.planner.register_tiles import DenseContraction
+from teal_xdsl.planner.splitting import Splitter, stages
 
 _COLUMNS_TO_REPAY_PACKING = 128
 _DEPTH, _DEPTH_IN_PARTS = 1024, 256
@@ -25,19 +24,22 @@ _STREAMS = 16
 _PANEL_BYTES_PER_VECTOR_BIT = 1024
 """Half of a second-level cache: processors with wider vectors have larger ones."""
 _PANELS_PER_CORE = 2
-_TILES_IN_A_BLOCK = 32
+_TILES_IN_A_BLOCK, _SLIVERS_IN_A_BLOCK = 32, 16
 _LEAST_FOR_AN_INTRINSIC = 16
 
 
-class Tiler:
+class Tiler(Splitter):
     def __init__(self, contraction: DenseContraction, machine: Machine) -> None:
+        super().__init__((*contraction.order, *contraction.depth), contraction.estimates)
         self.contraction, self.target = contraction, machine.target
-        self.estimates, self.size = contraction.estimates, contraction.estimates.size
         self.tile = next(filter(self.fits, machine.tiles()), None)
-        self.trips = {index.name: self.size([index]) for index in (*contraction.order, *contraction.depth)}
         self.panel_bytes = self.target.vector_bits * _PANEL_BYTES_PER_VECTOR_BIT
-        self.splits: list[Step] = []
+        row, depth = contraction.rows[-1], contraction.depth[-1]
+        moving = [each for each in contraction.left if each.indices >= {row, depth}]
+        self.with_borders = [each for each in moving if each.outside]
+        self.across_memory = [each for each in moving if not (each.outside or is_contiguous(each, depth))]
         self.height, self.lanes, self.width = contraction.shape.height, contraction.lanes, contraction.width
+        self.lines = 1 if self.tile else contraction.shape.lines
         if self.tile:
             self.height, self.lanes = 4, int(self.size(self.tile.statement.indices))
             vectors = max(int(self.size(contraction.columns[-1:])) // self.lanes, 1)
@@ -60,31 +62,6 @@ class Tiler:
             for roles in tile.matches(body.body)
         )
 
-    def split(self, name: str, index: Index, suffixes: str, size: int) -> tuple[str, str]:
-        outer = fresh_name(index.name.rstrip("'") + suffixes[0], self.trips)
-        self.trips[outer] = max(self.trips[name] / size, 1)
-        inner = fresh_name(index.name.rstrip("'") + suffixes[1], self.trips)
-        self.trips[inner] = min(size, self.trips[name])
-        self.splits.append(Step("split", (name, outer, inner), size))
-        return outer, inner
-
-    def block(self, indices: Sequence[Index], most: float, slack: float) -> tuple[list[str], list[str]]:
-        """The loops outside and inside a block of about `most` iterations, taken from the innermost index."""
-        outside, inside = list[str](), list[str]()
-        for index in reversed(indices):
-            room = int(most // self.length(inside))
-            if self.size([index]) <= slack * room and not outside:
-                inside.insert(0, index.name)
-            elif room >= 2 and not outside:
-                outer, inner = self.split(index.name, index, "oi", room)
-                outside, inside = [outer], [inner, *inside]
-            else:
-                outside.insert(0, index.name)
-        return outside, inside
-
-    def length(self, loops: Sequence[str]) -> float:
-        return prod(self.trips[name] for name in loops)
-
     def steps(self, threads: bool) -> list[Step]:
         contraction = self.contraction
         packs = contraction.packs or bool(self.tile)
@@ -92,10 +69,13 @@ class Tiler:
         if contraction.has_epilogue:
             outside, inside = [], [index.name for index in contraction.depth]
         elif contraction.streams and not packs:
-            outside, inside = self.block(contraction.depth, _STREAMS, slack=1)
+            outside, inside = self.block(contraction.depth, _STREAMS)
         else:
-            most = _DEPTH_IN_PARTS if contraction.is_deep or self.tile else _DEPTH
-            most = min(most, self.panel_bytes / (2 * self.width * contraction.column_bytes)) * group
+            most = _DEPTH_IN_PARTS if contraction.is_deep or self.tile or self.across_memory else _DEPTH
+            most = (
+                min(most, self.panel_bytes / (self.width * max(self.lines, 2) * contraction.column_bytes))
+                * group
+            )
             outside, inside = self.block(contraction.depth, most, slack=1.5)
         is_tall = not outside and self.is_tall(self.length(inside))
         panels, in_panel = self.split_columns(
@@ -104,7 +84,7 @@ class Tiler:
         tiles, in_tile, in_registers = self.split_panel(in_panel[-1], inside, group)
         rows, blocks = [index.name for index in contraction.rows], list[str]()
         if is_tall:
-            blocks, rows = self.block(contraction.rows, _TILES_IN_A_BLOCK * self.height, slack=1)
+            blocks, rows = self.block(contraction.rows, _TILES_IN_A_BLOCK * self.height)
         rows, row_steps = self.split_rows(rows, self.length(in_panel))
         free = [*(index.name for index in contraction.batch), *blocks, *panels]
         around = [*outside, *free] if contraction.is_deep else [*free, *outside]
@@ -119,10 +99,15 @@ class Tiler:
             *self.splits,
             Step("reorder", tuple(order)),
             *depth,
-            *(_pack(contraction.right, around[-1]) if packs else []),
+            *(stages(contraction.right, around[-1]) if packs else []),
             *row_steps,
+            *([Step("unroll", (in_panel[-2],), self.lines)] if self.lines > 1 else []),
             *in_registers,
-            *(self.prefetch_panel(inside) if contraction.packs and not self.tile else []),
+            *(
+                self.prefetch_panel(inside)
+                if (contraction.packs or contraction.is_packed) and not self.tile
+                else []
+            ),
             *([Step("parallelize", (shared,))] if threads else []),
         ]
 
@@ -140,13 +125,14 @@ class Tiler:
         if is_shared:
             columns = self.size([*contraction.batch, *contraction.columns])
             room = min(room, columns / (_PANELS_PER_CORE * self.target.cores))
-        line = ceil(self.size([column]) / self.width) * self.width
-        if others and room >= 2 * line:
-            outside, inside = self.block(others, room / line, slack=0.99)
-            if outside or contraction.batch:
+        lines, line = self.lines, ceil(self.size([column]) / self.width) * self.width
+        outside, inside = [index.name for index in others], list[str]()
+        if others and (room >= 2 * line or lines > 1):
+            outside, inside = self.block(others, max(int(room / line) // lines, 1) * lines)
+            if outside:
                 return outside, [*inside, column.name]
         outer, inner = self.split(column.name, column, "pq", self.width * max(int(room) // self.width, 1))
-        return [*(index.name for index in others), outer], [inner]
+        return [*outside, outer], [*inside, inner]
 
     def split_panel(self, name: str, depth: list[str], group: int) -> tuple[str, list[str], list[Step]]:
         """The loop over tiles, the loops inside a tile, and the steps that they take."""
@@ -187,13 +173,8 @@ class Tiler:
         """The loops over rows, and their steps. Rows with borders, or that lie across memory, are packed."""
         contraction = self.contraction
         row, depth, name = contraction.rows[-1], contraction.depth[-1], rows[-1]
-        awkward = [
-            each
-            for each in contraction.left
-            if each.indices >= {row, depth}
-            if each.outside or (not is_contiguous(each, depth) and panel >= _COLUMNS_TO_REPAY_PACKING)
-        ]
-        if not awkward:
+        across = self.across_memory if panel >= _COLUMNS_TO_REPAY_PACKING else []
+        if not (across or self.with_borders):
             self.trips[name] /= self.height
             steps = [Step("unroll", (name,), self.height)]
             along = [each for each in contraction.left if row in each.indices and is_contiguous(each, depth)]
@@ -201,26 +182,23 @@ class Tiler:
             if size > self.panel_bytes and self.size([depth]) >= _LEAST_TO_PREFETCH and self.height > 1:
                 steps.append(Step("prefetch", (name,), self.height))
             return rows, steps
-        slivers, in_sliver = self.split(name, row, "oi", self.height)
+        # A block of slivers is read in long runs. One sliver with borders stays in the first-level cache.
+        blocks, in_block = (
+            self.split(name, row, "bc", _SLIVERS_IN_A_BLOCK * self.height) if across else ("", name)
+        )
+        slivers, in_sliver = self.split(in_block, row, "oi", self.height)
         self.trips[in_sliver] = 1
-        steps = [*_pack(awkward, slivers), Step("unroll", (in_sliver,), self.height)]
-        return [*rows[:-1], slivers, in_sliver], steps
+        steps = [*stages(across, blocks), *stages(self.with_borders, slivers)]
+        loops = [*rows[:-1], *[blocks] * bool(across), slivers, in_sliver]
+        return loops, [*steps, Step("unroll", (in_sliver,), self.height)]
 
     def best_to_share(self, around: list[str], depth: list[str], rows: list[str]) -> str:
         """The loop that leaves the threads idle least, for want of iterations or while one of them packs."""
         contraction, loops = self.contraction, [*around, *rows]
-        cores, costs = self.target.cores, self.target.costs
 
         def time(name: str) -> float:
-            trips = max(self.trips[name], 1)
-            turns = max(ceil(trips / cores), (trips + (cores - 1) / 2) / cores * (trips % 1 > 0))
-            waiting = contraction.packs * (name in rows) * 2 * self.height / self.size(contraction.rows)
-            starts = self.length(loops[: loops.index(name)])
-            return contraction.cost * (turns / trips + waiting) + starts * costs.thread_start
+            return self.time_if_shared(name, loops, contraction.cost) + contraction.packing_cost * (
+                name in rows
+            )
 
         return min((name for name in loops if name not in depth), key=time)
-
-
-def _pack(accesses: Sequence[Access], loop: str) -> list[Step]:
-    names = dict.fromkeys(access.variable.name for access in accesses)
-    return [Step("stage", (name, loop)) for name in names]

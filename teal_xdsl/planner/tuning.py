@@ -11,6 +11,7 @@ from math import ceil
 from teal_xdsl.core.assembly import fits_workspace, unsorted_levels
 from teal_xdsl.core.operators import OPERATORS
 from teal_xdsl.core.schedule import Step
+from teal_xdsl.core.statistics import LARGEST_FIXED, SHORT
 from teal_xdsl.core.target import Target
 from teal_xdsl.core.terms import Access, Index, read
 from teal_xdsl.planner.estimates import Estimates, required
@@ -95,7 +96,10 @@ class Tuner:
         for loops in _all_loops(self.nest.loops) if not self.nest.statement.target.type.is_sparse else ():
             copies = 1
             for index in reversed(loops.order):
-                count = self.estimates.if_short(index)
+                # The masks at the borders of a window are computed once, if its last loop is gone.
+                count = self.estimates.if_short(
+                    index, LARGEST_FIXED if self.nest.tile and copies == 1 else SHORT
+                )
                 if not count or index in walked or index.name in taken or copies * count > MOST_COPIES:
                     break
                 copies *= count
@@ -117,7 +121,9 @@ class Tuner:
 
     def innermost_lanes(self, loops: Loops) -> int | None:
         statement, index, path = self.nest.statement, loops.order[-1], loops.outer + loops.order
-        if any(index in inner.scope.free for inner in loops.inner) or self.extent(index) < self.lanes / 2:
+        if any(index in inner.scope.free for inner in loops.inner) or self.extent(index) <= min(
+            SHORT, self.lanes / 2 - 1
+        ):
             return None
         if any(index in pick.indices for pick in loops.scope.picks):
             return None
@@ -137,6 +143,8 @@ class Tuner:
             )
             if not is_worth_gathers and not all(fills_vectors(access, index) for access in readers):
                 return None
+            if self.extent(index) < self.lanes:
+                return _power_of_two_above(self.extent(index))
             return self.lanes * (
                 _ACCUMULATORS if not is_written and self.extent(index) >= 8 * self.lanes else 1
             )

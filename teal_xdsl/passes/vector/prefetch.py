@@ -19,7 +19,15 @@ from xdsl.utils.hints import isa
 
 from teal_xdsl.dialects import loop, memref, vector
 from teal_xdsl.dialects.marks import Mark
-from teal_xdsl.ir.analysis import ancestors, defining_op, dependents, is_defined_in, is_pure
+from teal_xdsl.ir.analysis import (
+    ancestors,
+    defining_op,
+    dependents,
+    enclosing,
+    is_defined_in,
+    is_pure,
+    linear_form,
+)
 from teal_xdsl.ir.builder import Builder
 from teal_xdsl.ir.rewriting import apply_patterns
 
@@ -43,13 +51,14 @@ class PrefetchAhead(RewritePattern):
             return
         streams = [each for each in reads if each.indices[-1] is op.counter]
         rows = [each for each in reads if each not in streams and _reads_a_row(each, op)]
-        for read in rows or streams:
+        vectors = [each for each in rows if isinstance(each.results[0].type, VectorType)]
+        for read in vectors or rows or streams:
             # Of an inner loop over a fiber, only the start is unforeseen.
             inner = [each for each in ancestors(read) if op.is_ancestor(each) and each is not op]
             place = next((each for each in reversed(inner) if moving & set(each.operands)), read)
             with build.at(InsertPoint.before(place)):
                 if subscripts := _Ahead(build, op, distance, moving).of_all(read.indices):
-                    _prefetch(build, read, subscripts, is_row=bool(rows) and not _is_scratch(read))
+                    _prefetch(build, read, subscripts, is_row=bool(rows) and not _runs_on(read, op))
 
 
 def _rows_walked_together(header: loop.ForOp, reads: Sequence[Operation]) -> list[memref.LoadOp]:
@@ -58,7 +67,8 @@ def _rows_walked_together(header: loop.ForOp, reads: Sequence[Operation]) -> lis
         each
         for each in reads
         if isinstance(each, memref.LoadOp) and header.counter in each.indices[:-1]
-        if isinstance(inner := each.parent_op(), loop.ForOp) and each.indices[-1] is inner.counter
+        if isinstance(inner := each.parent_op(), loop.ForOp) and inner is not header
+        if inner.counter in (last := linear_form(each.indices[-1])).coefficients and not last.constant
     ]
 
 
@@ -68,15 +78,16 @@ def _prefetch_next_rows(
     """A cache line lasts for several steps, so each step asks for just one row's, in turn."""
     for read in reads:
         with build.at(InsertPoint.before(read)):
-            turn = build.rem(read.indices[-1], 1 << (header.step - 1).bit_length())
+            inner = enclosing(read, loop.ForOp) or header
+            turn = build.rem(inner.counter, 1 << (header.step - 1).bit_length())
             row = build.add(build.add(header.counter, distance), turn)
             subscripts = [row if each is header.counter else each for each in read.indices]
             build.insert(memref.PrefetchOp(read.memref, subscripts, locality=_SECOND_LEVEL))
 
 
-def _is_scratch(read: Operation) -> bool:
-    view = read.operands[0].owner
-    return isinstance(view, memref.ReinterpretCastOp) and isinstance(view.source.owner, loop.AllocateOp)
+def _runs_on(read: Operation, header: loop.ForOp) -> bool:
+    """Whether the loop's own counter picks the row, as in a packed panel, where rows share lines."""
+    return any(header.counter in linear_form(each).coefficients for each in read.operands[1:])
 
 
 def _reads_a_row(read: Operation, header: loop.ForOp) -> bool:

@@ -114,7 +114,7 @@ def _products(build: Builder, half: SSAValue) -> list[SSAValue]:
         if isinstance(first, arith.MulfOp) and isinstance(second, arith.MulfOp):
             if isinstance(op, arith.AddfOp):
                 return [op.lhs, op.rhs]
-            return [op.lhs, build.value(arith.MulfOp(build.value(arith.NegfOp(second.lhs)), second.rhs))]
+            return [op.lhs, build.value(arith.NegfOp(op.rhs))]
     return [half]
 
 

@@ -7,7 +7,9 @@ What the copies share, here `x[j]`, is read once. Where the inner loops differ, 
 The iterations left over get the loop as it was, or pad a last group by repeating the last of them.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import groupby
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -105,14 +107,23 @@ def _copy(build: Builder, header: loop.ForOp, groups: loop.ForOp, number: int, m
 def _jam(
     build: Builder, header: loop.ForOp, varying: set[SSAValue], block: Block, copies: list[_Copy]
 ) -> None:
-    first = copies[0].values
-    for op in block.ops:
-        if lanes.is_per_iteration(op, header, varying):
-            needs_guard = _leaves_a_trace(op, header, varying)
-            for copy in copies:
+    # Each copy does all that it can in one go, so that few of its values are alive beside the others'.
+    for is_own, ops in groupby(block.ops, lambda op: lanes.is_per_iteration(op, header, varying)):
+        if not is_own:
+            _share(build, header, varying, ops, copies)
+            continue
+        guarded = {op: _leaves_a_trace(op, header, varying) for op in ops}
+        for copy in copies:
+            for op, needs_guard in guarded.items():
                 with build.when(copy.is_real if needs_guard else copies[0].is_real):
                     build.insert(op.clone(copy.values))
-            continue
+
+
+def _share(
+    build: Builder, header: loop.ForOp, varying: set[SSAValue], ops: Iterable[Operation], copies: list[_Copy]
+) -> None:
+    first = copies[0].values
+    for op in ops:
         shared = lanes.copy_header(build, op, first)
         arguments = (argument for region in op.regions for inner in region.blocks for argument in inner.args)
         for value in (*op.results, *arguments):

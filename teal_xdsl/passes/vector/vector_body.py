@@ -241,7 +241,12 @@ class VectorBody:
         """A start, before the loop's own, from which every vector that it streams is aligned."""
         build, header = self.build, self.header
         written = [access for op, access in self.accesses.items() if isinstance(op, loop.UpdateOp)]
-        if not self.streams or len(written) != 1 or header.has(Mark.TILE) or find(header, loop.ForOp):
+        if (
+            not self.streams
+            or len(written) != 1
+            or header.number(Mark.TILE) == self.span
+            or find(header, loop.ForOp)
+        ):
             return None
         ((memory, (*others, last)),) = written
         if last is not header.counter or any(is_defined_in(each, header) for each in (memory, *others)):

@@ -23,11 +23,20 @@ from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.dialects import arith, loop, teal
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import dtype_of, ir_type, tensor_type_of
-from teal_xdsl.ir.analysis import dependents, find, is_defined_in, is_top_level, linear_form, top_level
+from teal_xdsl.ir.analysis import (
+    LinearForm,
+    dependents,
+    find,
+    is_defined_in,
+    is_top_level,
+    linear_form,
+    top_level,
+)
 from teal_xdsl.ir.builder import Builder, constant_value
 from teal_xdsl.ir.nests import NestRewriter, loops_around, name_of
 
 _COPY_BITS, _MOST_COPY_LANES = 512, 16
+_ROWS_AHEAD = 8
 _SIDE = 8
 """Of the squares that a copy transposes in registers."""
 _LONGEST_CONSTANT_TILE = 1024
@@ -61,9 +70,10 @@ def _stage(build: Builder, at: loop.ForOp, step: Step) -> None:
         read = ", ".join(dict.fromkeys(name_of(access.tensor) or "?" for access in find(at, teal.AccessOp)))
         raise step.error(f"loop {loop_name} does not read {name}; the tensors read there are {read}")
     if not tensor_type_of(accesses[0].tensor.type).is_sparse:
-        # Of a tensor on both sides of a tile, the side that fills the lanes.
+        # Of a tensor that is read in several ways, those that vectors need most.
         in_lanes = [each for each in moving if any(map(Mark.VECTORIZE.on, each[1]))]
-        for access, loops in in_lanes or moving:
+        across = [(access, loops) for access, loops in in_lanes if not _runs_along_lanes(access, loops)]
+        for access, loops in across or in_lanes or moving:
             _copy(build, access, loops, at, name)
     elif fixed := [access for access, _ in moving if _rereads_one_fiber(access, at)]:
         for access in fixed:
@@ -75,6 +85,17 @@ def _stage(build: Builder, at: loop.ForOp, step: Step) -> None:
 def _loops_that_move(access: teal.AccessOp, at: loop.ForOp) -> list[loop.ForOp]:
     inner = loops_around(access, at)
     return [each for each in inner if dependents(each, each.counter) & set(access.subscripts)]
+
+
+def _last_subscript(access: teal.AccessOp) -> LinearForm:
+    return linear_form(access.subscripts[tensor_type_of(access.tensor.type).format.dimensions[-1]])
+
+
+def _runs_along_lanes(access: teal.AccessOp, loops: list[loop.ForOp]) -> bool:
+    moving = _last_subscript(access).coefficients
+    return access.outside is None and any(
+        each.has(Mark.VECTORIZE) and each.counter in moving for each in loops
+    )
 
 
 def _rereads_one_fiber(access: teal.AccessOp, at: loop.ForOp) -> bool:
@@ -89,8 +110,9 @@ def _rereads_one_fiber(access: teal.AccessOp, at: loop.ForOp) -> bool:
 
 def _copy(build: Builder, access: teal.AccessOp, loops: list[loop.ForOp], at: loop.ForOp, name: str) -> None:
     dtype = dtype_of(access.result.type)
-    last = access.subscripts[tensor_type_of(access.tensor.type).format.dimensions[-1]]
-    along = [each for each in loops if each.counter in linear_form(last).coefficients and each.step == 1]
+    along = [
+        each for each in loops if each.counter in _last_subscript(access).coefficients and each.step == 1
+    ]
     layout = sorted(loops, key=lambda each: (each.has(Mark.VECTORIZE), each in along and _is_sliver(each)))
     with build.at(InsertPoint.before(top_level(at))):
         extents = [build.ceildiv(_longest_range(build, each), each.step) for each in layout]
@@ -105,12 +127,21 @@ def _copy(build: Builder, access: teal.AccessOp, loops: list[loop.ForOp], at: lo
             place = _trips(build, [nest.headers[each] for each in layout])
             build.insert(loop.UpdateOp("assign", scratch.target, place, nest.copy_of(access.result)))
         _speed_up(nest.headers, layout[-1], along, dtype)
+        if layout[-1] in along and (rows := _loop_over_rows(loops, access)):
+            nest.headers[rows].mark(Mark.PREFETCH, _ROWS_AHEAD)
         if layout[-1].has(Mark.VECTORIZE) and not dtype.is_exact:
             _pad(_CopyNest(build, at), scratch, layout)
     with build.at(InsertPoint.before(access)):
         staged = build.value(teal.AccessOp(scratch.result, _trips(build, layout)))
     access.result.replace_all_uses_with(staged)
     build.erase(access)
+
+
+def _loop_over_rows(loops: list[loop.ForOp], access: teal.AccessOp) -> loop.ForOp | None:
+    """The processor does not foresee where the short run in the next row starts."""
+    dimensions = tensor_type_of(access.tensor.type).format.dimensions
+    rows = [access.subscripts[each] for each in dimensions[-2:-1] if access.outside is None]
+    return next((each for each in loops if each.counter in rows), None)
 
 
 def _is_sliver(header: loop.ForOp) -> bool:
@@ -162,7 +193,7 @@ def _speed_up(
     if last in along:
         headers[last].mark(Mark.VECTORIZE, lanes)
     elif last.has(Mark.VECTORIZE):
-        lanes = min(lanes, _SIDE)
+        lanes = lanes if tile and tile > last.number(Mark.VECTORIZE) else min(lanes, _SIDE)
         headers[last].mark(Mark.VECTORIZE, lanes)
         is_long = (constant_value(along[-1].stop) or lanes) >= lanes if along else False
         if is_long and dtype.kind != "c":
