@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.inputs import sparse
 
-_TOLERANCES = {"f64": 1e-10, "f32": 1e-3}
+_TOLERANCES = {"f64": 1e-10, "f32": 1e-3, "c128": 1e-10, "c64": 1e-3}
 
 
 def disagreement(found: Any, expected: Any, dtype: str) -> str | None:

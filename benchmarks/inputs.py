@@ -13,6 +13,7 @@ sparse: Any = import_module("scipy.sparse")  # which has no type stubs
 
 KINDS = ("mesh", "uniform", "rmat")
 DTYPES = {"f64": "float64", "f32": "float32", "i64": "int64", "i32": "int32"}
+_COMPLEX_DTYPES = {"c128": "complex128", "c64": "complex64"}
 RMAT_QUADRANTS = (0.57, 0.19, 0.19, 0.05)
 
 
@@ -44,7 +45,7 @@ class Inputs:
     def __init__(self, kind: str, sizes: Sizes) -> None:
         self.kind = kind
         self.sizes = sizes
-        self.dtype = np.dtype(DTYPES[sizes.dtype])
+        self.dtype = np.dtype((DTYPES | _COMPLEX_DTYPES)[sizes.dtype])
         self._random = np.random.default_rng(sizes.seed)
 
     def extent(self, default: int, order: int = 1) -> int:
@@ -58,6 +59,8 @@ class Inputs:
         """Values far from 0, so that an entry which a kernel misses shows in its answer."""
         if self.dtype.kind == "i":
             return self._random.integers(1, 5, shape).astype(self.dtype)
+        if self.dtype.kind == "c":
+            return (self._random.uniform(0.5, 1.5, (*shape, 2)) @ [1, 1j]).astype(self.dtype)
         return self._random.uniform(0.5, 1.5, shape).astype(self.dtype, copy=False)
 
     def signs(self, *shape: int) -> Any:

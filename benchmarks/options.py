@@ -13,6 +13,7 @@ from benchmarks.workloads import WORKLOADS, Case
 
 SECTIONS = (
     "kernels",
+    "everyday",
     "overheads",
     "memory",
     "scaling",
@@ -21,7 +22,9 @@ SECTIONS = (
     "files",
     "distributed",
     "tenlab",
+    "cliffs",
 )
+"""The last takes as long as all the others, so it runs only when it is named."""
 _GROUPS = tuple(dict.fromkeys(workload.group for workload in WORKLOADS.values()))
 _QUICK_SCALE = 1 / 16
 _DEFAULT_CHART = Path("build/benchmarks.svg")
@@ -37,6 +40,7 @@ examples:
   python -m benchmarks gemm --extent 1000 --alone --explain -s "reorder(i, j, k)"
   python -m benchmarks spmv spgemm --file web.mtx
   python -m benchmarks memory spgemm
+  python -m benchmarks cliffs --cpu haswell
 """
 
 
@@ -49,6 +53,7 @@ class Options:
     threads: int
     rounds: int
     schedule: str | None
+    cpu: str
     explain: bool
     markdown: bool
     chart: Path | None
@@ -63,12 +68,12 @@ def _count(text: str) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
-        description="Race TEAL against SciPy, NumPy, MKL, GraphBLAS and MLIR. A failure gives status 1.",
+        description="Race TEAL against SciPy, PyTorch, MKL, GraphBLAS and MLIR. A failure gives status 1.",
         epilog=_EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="workloads, groups and sections (default: all)")
+    add("names", nargs="*", metavar="NAME", help="workloads, groups and sections (default: all but cliffs)")
     add = parser.add_argument_group("inputs").add_argument
     add("-k", "--kind", action="append", choices=KINDS, help="a kind of matrix; may be repeated")
     add("--file", type=Path, help="take the pattern of the matrix from a file")
@@ -84,6 +89,7 @@ def _parser() -> argparse.ArgumentParser:
     add("-t", "--threads", type=_count, default=available_cores(), help="default: all cores")
     add("--alone", action="store_true", help="time only TEAL on Tensors; its answers are still checked")
     add("-s", "--schedule", help="TEAL's schedule")
+    add("--cpu", default="native", help="for cliffs: a processor that this one can stand in for, as haswell")
     add = parser.add_argument_group("output").add_argument
     add("--explain", action="store_true", help="print TEAL's plans")
     add("--markdown", action="store_true")
@@ -120,13 +126,14 @@ def parse_options(arguments: list[str] | None = None) -> Options:
     sections = [section for section in SECTIONS if section in names]
     is_default_run = not (names or kinds or given.alone or given.quick)
     return Options(
-        sections=sections or (["kernels"] if chosen or kinds or given.alone else list(SECTIONS)),
+        sections=sections or (["kernels"] if chosen or kinds or given.alone else list(SECTIONS[:-1])),
         cases=cases,
         sizes=sizes,
         contenders=[TEAL] if given.alone else [TEAL, TEAL_RAW, *filter(versions, PEERS)],
         threads=given.threads,
         rounds=given.rounds or (2 if given.quick else 7),
         schedule=given.schedule,
+        cpu=given.cpu,
         explain=given.explain,
         markdown=given.markdown,
         chart=given.chart or (_DEFAULT_CHART if is_default_run and find_spec("matplotlib") else None),

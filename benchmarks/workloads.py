@@ -17,7 +17,7 @@ Drawn = tuple[Operands, float]
 @dataclass(frozen=True)
 class Workload:
     name: str
-    group: Literal["sparse", "dense", "graph", "planning", "scaling"]
+    group: Literal["sparse", "dense", "graph", "planning", "scaling", "everyday"]
     program: str
     draw: Callable[[Inputs], Drawn]
     kinds: tuple[str, ...] = ("",)

@@ -8,11 +8,13 @@ import pytest
 import scipy.io
 import scipy.sparse as sp
 
+from benchmarks import everyday
 from benchmarks.answers import disagreement
 from benchmarks.contenders import PEERS, SCIPY, TEAL, TEAL_RAW, versions, ways_of
 from benchmarks.inputs import Sizes
 from benchmarks.options import parse_options
 from benchmarks.race import Outcome, Track
+from benchmarks.sections import cliffs
 from benchmarks.sections.kernels import mean_ratio
 from benchmarks.sections.planning import PROGRAMS
 from benchmarks.sections.scaling import HYPERSPARSE, LONG_SUM
@@ -55,8 +57,22 @@ def test_every_way_of_a_peer_agrees_with_scipy(peer):
     # In a process of its own, since a peer's threads would not survive the forks of other tests.
     with Worker(dict(os.environ)) as worker:
         found = worker.call(all_disagreements, peer)
-    assert found["spgemm rmat"]
+    assert found["spmm rmat"]
     assert {case: ways for case, ways in found.items() if any(ways)} == {}
+
+
+@pytest.mark.parametrize("workload", everyday.WORKLOADS, ids=lambda workload: workload.name)
+def test_teal_agrees_with_numpy_on_everyday_programs(workload):
+    assert disagreements(TEAL, Case(workload, "uniform", Sizes(extent=9, degree=3))) == [None]
+
+
+def test_a_cliff_is_a_jump_in_either_direction():
+    assert cliffs.jumps({1: 9.0, 2: 4.0, 3: 3.0, 4: 5.9, 5: 12.0}) == [(1, 2), (4, 5)]
+
+
+def test_a_sweep_sizes_each_operand_by_its_subscripts():
+    operands = cliffs.operands_of("t(i) = x(i+k) * w(k); y(i) = exp(t(i))", {"i": 5, "k": 3}, "f32")
+    assert {name: each.shape for name, each in operands.items()} == {"x": (7,), "w": (3,)}
 
 
 def test_a_file_gives_the_pattern_even_if_it_is_not_square(tmp_path):

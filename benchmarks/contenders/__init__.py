@@ -12,12 +12,13 @@ from typing import Any
 from benchmarks.workloads import Case, Operands
 
 TEAL, TEAL_RAW, SCIPY = "TEAL", "TEAL raw", "SciPy/NumPy"
-SPARSIFIER = "MLIR"
+SPARSIFIER, TORCH = "MLIR", "PyTorch"
 # The module, and the distributions that it needs.
 PEERS = {
     SCIPY: ("with_scipy", "scipy", "numpy"),
     "MKL": ("with_mkl", "mkl"),
     "GraphBLAS": ("with_graphblas", "suitesparse-graphblas", "python-graphblas"),
+    TORCH: ("with_torch", "torch"),
     SPARSIFIER: ("with_sparsifier",),
 }
 
@@ -56,5 +57,7 @@ def ways_of(contender: str, case: Case, operands: Operands, schedule: str | None
 
         return list(with_teal.ways(case.workload, operands, schedule, raw=contender == TEAL_RAW))
     peer = import_module(f"{__name__}.{PEERS[contender][0]}")
+    if case.workload.group == "everyday":
+        return list(peer.everyday(case.workload.name, **operands)) if hasattr(peer, "everyday") else []
     formula = getattr(peer, case.workload.formula or case.workload.name, None)
     return list(formula(**operands)) if formula and case.dtype in peer.DTYPES else []

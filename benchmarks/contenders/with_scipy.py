@@ -4,17 +4,22 @@
 # pyright: reportConstantRedefinition=false
 
 import operator
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from benchmarks.contenders import Way, Ways
 from benchmarks.contenders.fibers import Fibers
+from benchmarks.everyday import TABLE
 from benchmarks.inputs import Entries, sparse
 
 DTYPES = ("f64", "f32", "i64", "i32")
 _ENTRIES_IN_CACHE = 1024
+
+
+def everyday(name: str, **operands: Any) -> Ways:
+    yield Way(partial(TABLE[name].numpy, **operands))
 
 
 def spmv(A: Any, x: Any) -> Ways:

@@ -45,6 +45,7 @@ class Mark(StrEnum):
     PARALLEL = "parallel", _FOR, UnitAttr, "`loop-parallelize` shares it out among threads"
     TENSORIZE = "tensorize", _FOR, StringAttr, "`loop-tensorize` replaces its tile by this intrinsic"
     RUN = "run", _FOR, IntegerAttr, "`loop-sum-in-runs` adds up so many iterations at a time"
+    COLLAPSE = "collapse", _FOR, UnitAttr, "`loop-collapse` may give its work to the innermost loop"
     VECTORIZE = "vectorize", _FOR, IntegerAttr, "`loop-vectorize` gives it so many lanes"
     SAFE_FROM_ZERO = "safe_from_zero", _FOR, UnitAttr, "its body may be evaluated at any counter from 0"
     UNROLL = "unroll", _FOR, IntegerAttr, "`loop-unroll` runs so many iterations together"

@@ -34,6 +34,7 @@ from teal_xdsl.passes.teal.find_support import FindSupport
 from teal_xdsl.passes.teal.linalg import LinalgToTeal
 from teal_xdsl.passes.teal.plan import PlanProgram, explain
 from teal_xdsl.passes.teal.to_loop import TealToLoop
+from teal_xdsl.passes.vector.collapse import CollapseLoops
 from teal_xdsl.passes.vector.lower_operators import LowerOperators
 from teal_xdsl.passes.vector.prefetch import PrefetchReads
 from teal_xdsl.passes.vector.split_complex import SplitComplex
@@ -73,6 +74,7 @@ def passes_to(
         TensorizeLoops(cpu, tuple(intrinsics)),
         SumInRuns(),
         LowerOperators(),
+        CollapseLoops(),
         SplitComplex(),
         VectorizeLoops(cpu),
         UnrollLoops(),

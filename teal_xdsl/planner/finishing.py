@@ -106,6 +106,7 @@ class Finisher:
             vectorized = self.applicable(tuner.vectorize(), sketch)
             steps += [*vectorized, *([] if "unroll" in kinds else tuner.unroll(vectorized))]
             steps += [] if "stream" in kinds else tuner.stream(vectorized)
+            steps += tuner.collapse() if vectorized and not given else []
         if not kinds & {"vectorize", "stage", "prefetch", "unroll"}:
             steps += [*tuner.stage(), *tuner.prefetch()]
         if "parallelize" not in kinds:

@@ -35,6 +35,7 @@ from teal_xdsl.planner.orders import (
     is_contiguous,
     is_walkable,
     rearrangements,
+    run_together,
     stored_order,
     with_steps_in_order,
 )
@@ -160,6 +161,8 @@ class NestPlanner:
             for each in dict.fromkeys(self.target.variable.type.format.dimensions)
         )
         by_target = stored + tuple(index for index in natural if index not in stored)
+        if run_together(self.statement, by_target):
+            return self.with_order(by_target)
         orders = dict.fromkeys(map(self.sensible, [natural, by_target, *rearrangements(natural)]))
         return min(map(self.with_order, orders), key=lambda nest: nest.cost)
 
@@ -199,6 +202,8 @@ class NestPlanner:
         short = self.estimates.if_short
         index = next((each for each in reversed(order) if not short(each)), None)
         if index is None or self.estimates.size([index]) < _LONG or self.scope.has_rare_loops:
+            return None
+        if index != order[-1] and index in run_together(self.statement, order):
             return None
         inside = [*order[order.index(index) + 1 :]]
         scopes = [each for each in self.scope.inner if not each.free.isdisjoint([index, *inside])]

@@ -5,7 +5,7 @@ from itertools import pairwise, permutations
 
 from teal_xdsl.core.recurrences import batch_indices
 from teal_xdsl.core.statistics import SHORT
-from teal_xdsl.core.terms import Access, Index, Statement
+from teal_xdsl.core.terms import Access, Index, Reduce, Statement, read
 
 Order = tuple[Index, ...]
 
@@ -99,6 +99,30 @@ def has_short_rows(access: Access, index: Index, is_short: Callable[[Index], obj
         if last.alone
         else not (last.indices or last.computed) and 0 <= last.constant < SHORT
     )
+
+
+def run_together(statement: Statement, order: Order) -> Order:
+    """The innermost loops that step through each dense tensor as one loop would."""
+    terms = [read(statement.target, statement.indices), *statement.body.walk()]
+    accesses = [term for term in terms if isinstance(term, Access)]
+    if not statement.is_formula or any(isinstance(term, Reduce) for term in terms):
+        return ()
+    if any(each.variable.type.is_sparse or each.children for each in accesses):
+        return ()
+
+    def ends_with(access: Access, loops: Order) -> bool:
+        subscripts = [access.subscripts[each] for each in access.variable.type.format.dimensions]
+        is_elsewhere = any(index in loops for each in subscripts[: -len(loops)] for index in each.indices)
+        return tuple(each.alone for each in subscripts[-len(loops) :]) == loops and not is_elsewhere
+
+    for first in range(len(order) - 1):
+        leaves = [term for term in terms if not term.children and not term.indices.isdisjoint(order[first:])]
+        if all(
+            isinstance(each, Access) and not each.outside and ends_with(each, order[first:])
+            for each in leaves
+        ):
+            return order[first:]
+    return ()
 
 
 def rearrangements(order: Order) -> Iterator[Order]:

@@ -16,7 +16,14 @@ from teal_xdsl.core.target import Target
 from teal_xdsl.core.terms import Access, Index, read
 from teal_xdsl.planner.estimates import Estimates, required
 from teal_xdsl.planner.nests import MOST_COPIES, Loops, Nest, completed, loop_to_share, paths, written_order
-from teal_xdsl.planner.orders import fills_vectors, is_contiguous, is_walkable, stored_order
+from teal_xdsl.planner.orders import (
+    Order,
+    fills_vectors,
+    is_contiguous,
+    is_walkable,
+    run_together,
+    stored_order,
+)
 from teal_xdsl.planner.sharing import shared_access
 from teal_xdsl.planner.sketches import widest_bits
 
@@ -27,6 +34,7 @@ _ACCUMULATORS = 4
 """Enough to hide the latency of an addition."""
 _GATHER_FROM_LENGTH = 6
 _VECTORS_TO_STREAM = 16
+_LONG_ROW, _LEAST_TO_COLLAPSE = 256, 2**11
 _COSTLY = 3
 """Operations that take so long gain more from vectors than gathers lose."""
 _ROWS_AHEAD, _ENTRIES_AHEAD = 12, 256
@@ -54,7 +62,26 @@ class Tuner:
     def extent(self, index: Index) -> float:
         return self.estimates.size([index])
 
+    @cached_property
+    def collapsed(self) -> Order:
+        """The innermost loops that run as one, so that short rows fill whole vectors."""
+        loops = run_together(self.nest.statement, self.nest.loops.order)
+        shared = loop_to_share(self.nest.statement, self.nest.loops.order, self.estimates)
+        loops = loops[loops.index(shared) :] if shared in loops else loops
+        while len(loops) > 1 and self.estimates.size(loops[1:]) >= _LONG_ROW:
+            loops = loops[1:]
+        return (
+            loops
+            if len(loops) > 1 and self.estimates.size(self.nest.loops.order) >= _LEAST_TO_COLLAPSE
+            else ()
+        )
+
+    def collapse(self) -> list[Step]:
+        return [Step("collapse", (index.name,)) for index in self.collapsed[:-1]]
+
     def vectorize(self) -> list[Step]:
+        if self.collapsed:
+            return [Step("vectorize", (self.collapsed[-1].name,), self.lanes)]
         if tile := self.nest.tile:
             return [Step("vectorize", (tile.name,), self.tile_lanes(tile))]
         choices: dict[str, set[int | None]] = {}
@@ -114,6 +141,7 @@ class Tuner:
         if not is_once or not self.estimates.may_stream(statement.target):
             return []
         long = {index.name for index in written if self.extent(index) >= _VECTORS_TO_STREAM * self.lanes}
+        long |= {index.name for index in self.collapsed}
         tile = self.nest.tile
         if tile and tile in written and self.extent(tile) >= self.lanes and not self.holds_short_loops(tile):
             long.add(tile.name)
@@ -193,6 +221,8 @@ class Tuner:
         loops = self.nest.loops
         statement = self.nest.statement
         accesses = [read(statement.target, statement.indices), *(access for access, _ in paths(loops))]
+        if self.collapsed:
+            return []
         if short := self.unroll_short_loops(vectorized):
             return short
         if len(loops.order) < 2 or loops.inner or self.nest.tile or statement.target.type.is_sparse:

@@ -71,7 +71,8 @@ def convolution(random, draw):
 
 def layout(random, draw):
     letters = random.choice(["ij", "ij", "ijk"])
-    sizes, order, dtype = extents(random, letters), shuffled(random, letters), random.choice([*ANY, "u1"])
+    sizes, dtype = extents(random, letters), random.choice([*ANY, "u1"])
+    order = random.choice([letters, shuffled(random, letters), shuffled(random, letters)])
     A, B = (draw(dtype, *(sizes[letter] for letter in each)) for each in (order, letters))
     source = f"C({','.join(letters)}) = A({','.join(order)}) + B({','.join(letters)})"
     return source, {"A": A, "B": B}, np.einsum(f"{order}->{letters}", A) + B
@@ -103,6 +104,7 @@ def thin(random, draw):
         [
             ("y(j) = X(i,j)", X.sum(0)),
             ("Y(i,j) = X(i,j) * sum(k, abs(X(i,k)))", X * abs(X).sum(1, keepdims=True)),
+            ("Y(i,j) = X(i,j) * 3", X * 3),
             ("y(i) = X(i,j) * X(i,j)", (X * X).sum(1)),
         ]
     )

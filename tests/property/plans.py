@@ -44,6 +44,8 @@ def draw_schedule(random, explanation):
             "unroll": [loop, random.choice([2, 3, 4])],
             "vectorize": [loop, *random.choice([[], [], [2], [3], [4], [16]])],
             "parallelize": [loop],
+            "collapse": [loop],
+            "stream": [loop],
             "stage": [random.choice(tensors), loop],
             "fuse": [random.choice([name for name in tensors if name[0] != "X"] or tensors), loop],
             "workspace": random.choice([["sorted"], ["hashed"], ["dense"], ["dense", 1], ["dense", 2]]),

@@ -40,10 +40,14 @@ class X86(Target):
         return self.has("avx2") and self.has("serialize") and not self.has("sse4a")
 
     @property
-    def streaming(self) -> Streaming:
-        """The shared cache of Intel's servers is little faster than their memory."""
-        is_intel_server = self.has("avx512f") and not self.has("sse4a")
-        return Streaming(2**22 if is_intel_server else 2**24, "llvm.x86.sse.sfence")
+    def streaming(self) -> Streaming | None:
+        """The shared cache of Intel's servers is little faster than their memory.
+
+        On Zen 3 a stencil lost 4x by them, when operand and result lay at the same offset in their pages.
+        """
+        if self.has("sse4a"):
+            return None
+        return Streaming(2**22 if self.has("avx512f") else 2**24, "llvm.x86.sse.sfence")
 
     @property
     def llvm_features(self) -> str:

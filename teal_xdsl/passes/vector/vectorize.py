@@ -77,7 +77,7 @@ class VectorizeLoop(RewritePattern):
             aligned, interior = None if is_unrolled else body.aligned_start(), Interior.of(op)
             if not is_unrolled and (aligned or interior.reads):
                 _mask_borders(body, marks, interior, aligned or op.start)
-            elif not is_unrolled and body.gathers:
+            elif not is_unrolled and body.gathers and not body.groups:
                 _mask_every_vector(body, marks)
             else:
                 _mask_tail(body, marks)

@@ -57,7 +57,7 @@ func.func @uniform(%y: memref<f64>, %a: f64, %n: index) {
 // CHECK:         %[[IS_REAL:.*]] = arith.cmpi slt, %[[NEXT]], %n
 // CHECK:         memref.load %A[%[[CLAMPED]],
 // CHECK:         loop.update add %y[%[[I]]]
-// CHECK-NEXT:    scf.if %[[IS_REAL]] {
+// CHECK:         scf.if %[[IS_REAL]] {
 // CHECK-NEXT:      loop.update add %y[%[[CLAMPED]]]
 // CHECK-NOT:   loop.for
 func.func @padded(%y: memref<?xf64>, %A: memref<?x?xf64>, %zero: f64, %n: index) {

@@ -1,6 +1,7 @@
 """The kinds of schedule step, one to a file. The planner picks steps, and asks these whether they apply."""
 
 from teal_xdsl.core.steps import StepTable
+from teal_xdsl.passes.scheduling.steps.collapse import Collapse
 from teal_xdsl.passes.scheduling.steps.fuse import Fuse
 from teal_xdsl.passes.scheduling.steps.parallelize import Parallelize
 from teal_xdsl.passes.scheduling.steps.prefetch import Prefetch
@@ -24,6 +25,7 @@ STEPS = StepTable(
         Vectorize,
         Prefetch,
         Stream,
+        Collapse,
         Parallelize,
         Stage,
         Tensorize,
