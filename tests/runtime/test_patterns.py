@@ -9,7 +9,7 @@ import scipy.sparse
 import teal_xdsl as teal
 from teal_xdsl.runtime.execution import dispatch
 from teal_xdsl.runtime.tensor import storage_of
-from teal_xdsl.runtime.tensors import copies
+from teal_xdsl.runtime.tensors import copies, statistics
 from tests.property.tensors import assert_well_formed
 
 SMALL = scipy.sparse.random_array((9, 9), density=0.4, format="csr", rng=0)
@@ -85,6 +85,34 @@ def test_threads_sort_and_add_up_entries_that_crowd_on_one_row():
     kernel = teal.compile("C: dcsr; C(j,k) = A(i,j) * B(i,k)", schedule="reorder(i, j, k); workspace(sorted)")
     assert_well_formed(product := kernel(A=A, B=LARGE))
     assert np.allclose(product.to_numpy(), (A.T @ LARGE).toarray())
+
+
+def test_sorted_coordinates_are_used_in_place_and_any_others_are_packed():
+    entries = SMALL.tocoo(copy=True)
+    assert np.shares_memory(storage_of(entries).values, entries.data)
+    entries.col[1] = entries.col[0]
+    assert not np.shares_memory(storage_of(entries).values, entries.data)
+    assert np.allclose(teal.evaluate("y(i) = A(i,j) * j", A=entries), entries @ np.arange(9))
+    entries.col[1] = 9
+    with pytest.raises(teal.TealError, match="coordinate 9 is outside dimension 1"):
+        storage_of(entries)
+
+
+@pytest.mark.parametrize("columns", [[1, 0], [1, 1]])
+def test_blocks_may_be_out_of_order_or_repeat(columns):
+    A = scipy.sparse.bsr_array((np.arange(8.0).reshape(2, 2, 2), columns, [0, 2]), shape=(2, 4))
+    assert (teal.evaluate("y(i) = A(i,j) * j", A=A) == A @ np.arange(4)).all()
+
+
+def test_the_skew_of_a_scipy_matrix_is_estimated_once(monkeypatch):
+    A, calls, estimate = SMALL.copy(), [], statistics.estimate_skew
+    monkeypatch.setattr(statistics, "estimate_skew", lambda storage: calls.append(1) or estimate(storage))
+    for _ in range(3):
+        teal.evaluate("y(i) = A(i,j) * A(j,k)", A=A)
+    key = id(A.indices)
+    assert len(calls) == 1 and key in statistics.SKEWS
+    del A
+    assert key not in statistics.SKEWS
 
 
 def count_copies(monkeypatch, A):

@@ -16,6 +16,7 @@ from teal_xdsl.runtime.execution.index_check import is_canonical
 from teal_xdsl.runtime.interop.scipy_matrices import is_scipy
 from teal_xdsl.runtime.tensor import Tensor, storage_of, wrap_result
 from teal_xdsl.runtime.tensors.memory import Array, address_of
+from teal_xdsl.runtime.tensors.statistics import SKEWS
 from teal_xdsl.runtime.tensors.storage import Storage, index_vector
 
 _Indices = tuple[Array, Array, int]
@@ -72,7 +73,7 @@ def _recognize(
             arguments += storage.arguments
         elif kind in _compressed_axes:
             shape, arrays = value.shape, (value.indptr, value.indices, value.data)
-            key += kind, shape
+            key += kind, shape, SKEWS.get(id(arrays[1]))
             for array in arrays:
                 if array.__class__ is not np.ndarray:
                     return None, [], []
@@ -114,10 +115,7 @@ def remember_call(
         return
     call = program.call_for(bound, outputs)
     tensors = [storage_of(value) for value in operands.values() if isinstance(value, Tensor)]
-    is_skew_unknown = call.variant.needs_skew and any(
-        operand.type.is_sparse and operand not in tensors for operand in bound
-    )
-    if call.variant.narrowings or is_skew_unknown:
+    if call.variant.narrowings:
         return
     passed = [array for operand in bound for array in operand.arguments]
     if len(passed) != len(arguments) or not all(map(_is_same, passed, arguments)):

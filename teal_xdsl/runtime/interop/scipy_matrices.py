@@ -1,5 +1,6 @@
 """SciPy's sparse arrays and matrices, in and out. Anyone can change their arrays, so nothing is trusted."""
 
+import math
 import sys
 from copy import copy
 from functools import lru_cache
@@ -18,7 +19,7 @@ from teal_xdsl.runtime.tensors.memory import Array, require_dense
 from teal_xdsl.runtime.tensors.numbers import NATIVE_DTYPES, as_array, as_dtype, as_shape
 from teal_xdsl.runtime.tensors.storage import Storage, index_bits, sparse_storage
 
-DIA = parse_format("dia", 2)
+DIA, _COO = parse_format("dia", 2), parse_format("coo", 2)
 _INDEX_DTYPES = (np.dtype(np.int32), np.dtype(np.int64))
 
 
@@ -40,7 +41,27 @@ def from_scipy(matrix: Any, wanted: Format | None = None) -> Storage:
         raise TealError(f"it has {len(matrix.coords)} arrays of coordinates, but its shape is {shape}")
     coordinates = [np.asarray(row) for row in matrix.coords]
     format = packing_format(wanted, len(shape)) or parse_format("coo", len(shape))
-    return pack(coordinates, as_array(matrix.data), shape, format, 0)
+    values = as_array(matrix.data)
+    if format == _COO and _are_in_order(coordinates, values, shape):
+        return sparse_storage(
+            format, 0, shape, [np.array([0, len(values)]), *coordinates, _contiguous(values)]
+        )
+    return pack(coordinates, values, shape, format, 0)
+
+
+def _are_in_order(coordinates: list[Array], values: Array, shape: tuple[int, ...]) -> bool:
+    """Whether a matrix's entries are sorted, distinct and inside it. Where it is costly to tell, no."""
+    rows, columns = coordinates
+    are_plain = all(each.dtype in _INDEX_DTYPES and each.flags.aligned for each in coordinates)
+    if not (are_plain and rows.shape == columns.shape == values.shape == (values.size,)):
+        return False
+    if not 0 < shape[0] <= len(rows) or rows[0] < 0 or rows[-1] >= shape[0] or (rows[1:] < rows[:-1]).any():
+        return False
+    positions = rows.searchsorted(np.arange(shape[0] + 1, dtype=rows.dtype))
+    try:
+        return is_canonical(positions, _indices(columns, "col", max(shape)), shape[1])
+    except TealError:  # Packing words it better.
+        return False
 
 
 def _from_diagonals(matrix: Any, shape: tuple[int, ...]) -> Storage | None:
@@ -62,7 +83,15 @@ def _from_diagonals(matrix: Any, shape: tuple[int, ...]) -> Storage | None:
 def format_in_place(data: object) -> Format | None:
     """The format to ask an operand for, where that is not the one that a `Tensor` of it would get."""
     matrix: Any = data
-    return DIA if is_scipy(data) and matrix.format == "dia" else None
+    name = matrix.format if is_scipy(data) else None
+    if name == "bsr" and np.ndim(matrix.data) == 3 and 0 < math.prod(matrix.data.shape[1:]) <= MAX_BLOCK:
+        return _blocked(*matrix.data.shape[1:])
+    return DIA if name == "dia" else None
+
+
+@lru_cache(maxsize=256)
+def _blocked(rows: int, columns: int) -> Format:
+    return parse_format(f"bsr({rows},{columns})", 2)
 
 
 def packing_format(wanted: Format | None, order: int) -> Format | None:
@@ -122,6 +151,10 @@ def from_compressed(matrix: Any, shape: tuple[int, ...], wanted: Format | None) 
         type = _type(name, len(shape), values.dtype, positions.itemsize, coordinates.itemsize)
         return Storage(type, shape, (positions, coordinates, _contiguous(values).ravel()))
     rows = [np.repeat(np.arange(fibers), np.diff(positions)), coordinates][-len(shape) :]
+    if block and wanted and wanted.block == block:  # Sorting whole blocks will do, unless some repeat.
+        order = pack(rows, np.arange(count), (fibers, extent), parse_format("csr", 2), 0)
+        if len(order.values) == count:
+            return sparse_storage(wanted, 0, shape, [*order.arrays[:2], values.take(order.values, 0).ravel()])
     if block:
         grid = zip(rows, block, np.indices(block), strict=True)
         rows = [(row.astype(np.int64)[:, None, None] * size + inside).ravel() for row, size, inside in grid]

@@ -5,7 +5,9 @@ them came first.
 """
 
 import math
-from collections.abc import Sequence
+import weakref
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -19,6 +21,8 @@ from teal_xdsl.runtime.tensors.storage import Storage
 
 _SAMPLES_PER_ROOT = 4
 _ENTRIES_FOR_CLOSE_EXTENTS = 2**11
+SKEWS: dict[int, tuple[Hashable, tuple[float, ...]]] = {}
+"""Of other libraries' operands, by the id of their last index array while it lives: a key and the skew."""
 
 
 def statistics_of_call(operands: Sequence[Storage], *, with_skew: bool) -> tuple[Statistics, ...]:
@@ -38,14 +42,28 @@ def _close_statistics(shape: tuple[int, ...]) -> Statistics:
 
 
 def typical_statistics(storage: Storage, *, with_skew: bool) -> Statistics:
-    shape = tuple(map(typical_extent, storage.shape))
-    if not storage.type.is_sparse:
-        return Statistics(shape)
-    positions = _typical_positions(storage.type.format, shape, [level.size() for level in levels_of(storage)])
-    if with_skew and storage.skew is None:
-        storage.skew = estimate_skew(storage)
-    skew = storage.skew if with_skew and storage.skew else ()
-    return Statistics(shape, positions, tuple(nearest_power(each, 4) for each in skew))
+    if storage.statistics is None:
+        shape, format = tuple(map(typical_extent, storage.shape)), storage.type.format
+        counts = [] if format.is_dense else [level.size() for level in levels_of(storage)]
+        storage.statistics = Statistics(shape, _typical_positions(format, shape, counts) if counts else ())
+    if not (with_skew and storage.type.is_sparse):
+        return storage.statistics
+    if storage.skew is None:
+        storage.skew = estimate_skew(storage) if storage.is_frozen else _remembered_skew(storage)
+    return replace(storage.statistics, skew=tuple(nearest_power(each, 4) for each in storage.skew))
+
+
+def _remembered_skew(storage: Storage) -> tuple[float, ...]:
+    """Another library's matrix may have been changed in place since, but that could cost only speed."""
+    if len(storage.arrays) < 2:
+        return estimate_skew(storage)
+    indices = storage.arrays[-2]
+    if id(indices) not in SKEWS:
+        weakref.finalize(indices, SKEWS.pop, id(indices), None)
+    elif SKEWS[id(indices)][0] == storage.key:
+        return SKEWS[id(indices)][1]
+    SKEWS[id(indices)] = storage.key, estimate_skew(storage)
+    return SKEWS[id(indices)][1]
 
 
 def _typical_positions(format: Format, shape: tuple[int, ...], counts: list[int]) -> tuple[int, ...]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from teal_xdsl.core.dtypes import DType, Scalar
 from teal_xdsl.core.formats import Format
+from teal_xdsl.core.statistics import Statistics
 from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.runtime.tensors.memory import Array, require_dense
 
@@ -19,7 +20,18 @@ class Storage:
     the last of which has unit stride.
     """
 
-    __slots__ = ("__weakref__", "arguments", "arrays", "is_frozen", "is_weak", "key", "shape", "skew", "type")
+    __slots__ = (
+        "__weakref__",
+        "arguments",
+        "arrays",
+        "is_frozen",
+        "is_weak",
+        "key",
+        "shape",
+        "skew",
+        "statistics",
+        "type",
+    )
 
     def __init__(
         self, type: TensorType, shape: tuple[int, ...], arrays: Sequence[Array], *, is_weak: bool = False
@@ -33,6 +45,8 @@ class Storage:
         """Whether it is a `Tensor`'s, so that nothing will ever change its arrays."""
         self.skew: tuple[float, ...] | None = None
         """Kept here once it has been estimated."""
+        self.statistics: Statistics | None = None
+        """Likewise, without the skew."""
         # Hashing a type is slow. Whoever keeps a key keeps the type too, so that its id stays its own.
         self.key: Hashable
         """Equal for storages that have the same type, shape and number of positions."""
@@ -114,8 +128,15 @@ def sparse_storage(
 ) -> Storage:
     """From well-formed arrays with indices of any width, which become as narrow as the sizes allow."""
     bits = index_bits(max(map(len, arrays))), index_bits(max(shape))
-    type = TensorType(DType.from_numpy(arrays[-1].dtype), format, fill, *bits)
-    pairs = zip(arrays, type.arrays(), strict=True)
-    return Storage(
-        type, shape, [array.astype(kind.dtype.numpy, order="C", copy=copy) for array, kind in pairs]
-    )
+    type, dtypes = _sparse_type(arrays[-1].dtype, format, fill, bits)
+    pairs = zip(arrays, dtypes, strict=True)
+    return Storage(type, shape, [array.astype(dtype, order="C", copy=copy) for array, dtype in pairs])
+
+
+@lru_cache(maxsize=256)
+def _sparse_type(
+    dtype: np.dtype[Any], format: Format, fill: Scalar, bits: tuple[int, int]
+) -> tuple[TensorType, list[np.dtype[Any]]]:
+    """One object for equal types, since calls are told apart by its id."""
+    type = TensorType(DType.from_numpy(dtype), format, fill, *bits)
+    return type, [array.dtype.numpy for array in type.arrays()]
