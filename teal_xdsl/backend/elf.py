@@ -7,7 +7,7 @@ from teal_xdsl.errors import TealError
 
 _MAGIC = b"\x7fELF\x02\x01"  # 64 bits, little-endian
 _SECTION = struct.Struct("<4xI16xQQI20x")  # type, offset, size, linked section
-_SYMBOL = struct.Struct("<IBxH16x")  # name, binding and type, section
+_SYMBOL = struct.Struct("<IBxHQ8x")  # name, binding and type, section, offset there
 _SYMBOL_TABLE = 2
 
 
@@ -16,19 +16,33 @@ class Symbols(NamedTuple):
     undefined: list[str]
 
 
-def global_symbols(code: bytes) -> Symbols:
+def _global_entries(code: bytes) -> list[tuple[str, int | None]]:
+    """Each symbol's name, and where in the file it lies if it is defined."""
     if not code.startswith(_MAGIC):
         raise TealError("cannot load this object: it is not a 64-bit ELF file")
-    symbols = Symbols([], [])
+    entries: list[tuple[str, int | None]] = []
     try:
         start, count = struct.unpack_from("<40xQ12xH", code)
         sections = [_SECTION.unpack_from(code, start + index * _SECTION.size) for index in range(count)]
         _, offset, size, linked = next(section for section in sections if section[0] == _SYMBOL_TABLE)
         strings: int = sections[int(linked)][1]
-        for name, binding, section in _SYMBOL.iter_unpack(code[offset : offset + size]):
+        for name, binding, section, value in _SYMBOL.iter_unpack(code[offset : offset + size]):
             if binding >> 4:
                 text = code[strings + name : code.index(0, strings + name)].decode()
-                (symbols.defined if section else symbols.undefined).append(text)
+                base = sections[section][1] if section < count else 0
+                entries.append((text, base + value if section else None))
     except (struct.error, StopIteration, IndexError, ValueError, OverflowError):
         raise TealError("cannot load this object: it is damaged") from None
-    return symbols
+    return entries
+
+
+def global_symbols(code: bytes) -> Symbols:
+    entries = _global_entries(code)
+    return Symbols(
+        [name for name, at in entries if at is not None], [name for name, at in entries if at is None]
+    )
+
+
+def place_of(code: bytes, symbol: str) -> int:
+    """Where in the file a symbol's data begins."""
+    return next(at for name, at in _global_entries(code) if name == symbol and at is not None)

@@ -51,12 +51,7 @@ def gradient_of(
     reversal.run()
     results = tuple(reversal.gradient(operands[name]) for name in names)
     gradient = Program(tuple(operands.values()), tuple(draft.lines), results, tuple(requirements))
-    return gradient, Signature(
-        tuple(
-            Parameter(f"d_{name}", each.type, each.shape) for name, each in zip(names, results, strict=True)
-        ),
-        tuple(Parameter(each.name, each.type, each.shape) for each in gradient.operands),
-    )
+    return gradient, gradient.signature([f"d_{name}" for name in names])
 
 
 def check_names(names: Sequence[str], operands: Sequence[str]) -> None:

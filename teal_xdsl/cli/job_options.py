@@ -7,6 +7,7 @@ from dataclasses import replace
 from teal_xdsl.cli.cluster import wants_cluster
 from teal_xdsl.cli.command import read_text
 from teal_xdsl.cli.job import IRJob, Job, SourceJob
+from teal_xdsl.cli.model_job import ModelJob, is_model
 from teal_xdsl.cli.options import add_program_options, by_name, extensions_of, named
 from teal_xdsl.cli.reading import add_operand_options, operand_hints
 from teal_xdsl.driver.request import Request, is_ir
@@ -14,7 +15,9 @@ from teal_xdsl.errors import TealError
 
 
 def add_job_arguments(parser: argparse.ArgumentParser, *, writes: bool = True) -> None:
-    parser.add_argument("program", metavar="PROGRAM", help="a .teal or .mlir file, or the program's text")
+    parser.add_argument(
+        "program", metavar="PROGRAM", help="a .teal, .mlir or .onnx file, or the program's text"
+    )
     parser.add_argument(
         "values",
         nargs="*",
@@ -38,6 +41,12 @@ def add_job_arguments(parser: argparse.ArgumentParser, *, writes: bool = True) -
 
 
 def job_from(options: argparse.Namespace) -> Job:
+    if is_model(options.program):
+        if options.formats or extensions_of(options).placements or wants_cluster(options):
+            raise TealError("a model takes no formats, placed passes or cluster")
+        values = by_name(options.values, "a value")
+        hints = operand_hints(options, list(values))
+        return ModelJob(options.program, values, hints, schedule=options.schedule, backend=options.backend)
     source, filename = _program_text(options.program)
     request = Request(
         source,

@@ -1,6 +1,7 @@
 """`tealc`: compile a program ahead of time, or show any stage on the way."""
 
 import argparse
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from teal_xdsl.cli.command import (
     run_command,
     write_output,
 )
+from teal_xdsl.cli.model_job import is_model, load_model
 from teal_xdsl.cli.options import (
     add_program_options,
     by_name,
@@ -44,12 +46,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = make_parser("tealc", "Compile a TEAL program to an object file, a C header or IR.", EXAMPLES)
     add = parser.add_argument
-    add("input", metavar="FILE", help="a program, or IR at any stage; - is standard input")
+    add("input", metavar="FILE", help="a program, a model, or IR at any stage; - is standard input")
     add("-emit", "--emit", choices=STAGES, metavar="STAGE", help=", ".join(STAGES))
     add("-o", "--output", metavar="FILE", help="default: standard output, or NAME.o for an object")
     add_program_options(parser)
     add_stopping_options(parser)
     add("--name", type=_c_identifier, help="of the function; default: after the file")
+    add(
+        "--shape",
+        dest="shapes",
+        action="append",
+        default=[],
+        type=_shape,
+        metavar="NAME:SHAPE",
+        help="of a model's input, as in x:1,3,224,224",
+    )
     add("--gradient", metavar="NAMES", help="compile the gradient for these operands, such as U,V")
     add("--layout", choices=("strided", "blocked"), default="strided", help="of dense tensors in memory")
     add("--index-width", type=int, choices=(32, 64), default=32, help="bits of a sparse tensor's indices")
@@ -64,12 +75,23 @@ def _c_identifier(text: str) -> str:
     return text
 
 
+def _shape(text: str) -> tuple[str, tuple[int, ...]]:
+    name, _, extents = text.rpartition(":")
+    if not name or not re.fullmatch(r"([0-9]{1,18}(,[0-9]{1,18})*)?", extents):
+        raise argparse.ArgumentTypeError(f"expected NAME:SHAPE, such as x:1,3,224,224, but found {text!r}")
+    return name, tuple(int(extent) for extent in extents.split(",") if extent)
+
+
 def _compile(options: argparse.Namespace) -> None:
     if not (options.emit or options.stop_after):
         _parser().error("the following arguments are required: -emit/--emit")
     if options.stop_after and not (options.emit or "mlir").startswith("mlir"):
         raise TealError(f"--stop-after gives IR, so it does not go with -emit={options.emit}")
-    source, filename = read_text(options.input)
+    source, filename = ("", options.input) if is_model(options.input) else read_text(options.input)
+    if options.shapes and not is_model(filename):
+        raise TealError("--shape is for a model; a program declares its shapes, as in x: [3,512]")
+    if is_model(filename) and (options.gradient or options.formats or options.layout == "blocked"):
+        raise TealError("--gradient, -f and --layout do not apply to a model")
     stem = "kernel" if options.input == STANDARD_STREAM else Path(options.input).stem
     if is_tenlab(filename):
         refuse_for_tenlab(
@@ -120,7 +142,11 @@ def _emit(request: Request, options: argparse.Namespace) -> str | bytes:
         from teal_xdsl.frontends.tenlab.compilation import emit
 
         return emit(request, stage)
-    if request.is_ir:
+    if is_model(request.filename):
+        compilation = load_model(request.filename).for_c(request, dict(options.shapes))
+        if stage == "header":
+            return compilation.header()
+    elif request.is_ir:
         from teal_xdsl.driver.resume import Resumption
 
         compilation = Resumption(request)

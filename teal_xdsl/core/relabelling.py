@@ -11,6 +11,7 @@ from teal_xdsl.core.terms import (
     Index,
     IndexValue,
     Line,
+    Program,
     Reduce,
     Statement,
     Subscript,
@@ -32,6 +33,11 @@ class Relabelling:
 
     def lines(self, lines: Iterable[Line]) -> tuple[Line, ...]:
         return tuple(map(self._line, lines))
+
+    def program(self, old: Program) -> Program:
+        return replace(
+            old, operands=self.each(old.operands), lines=self.lines(old.lines), results=self.each(old.results)
+        )
 
     def _line(self, line: Line) -> Line:
         if isinstance(line, Statement):

@@ -13,6 +13,7 @@ from teal_xdsl.core.extents import Extent, Requirement
 from teal_xdsl.core.operators import OPERATORS
 from teal_xdsl.core.operators.definition import same_dtype
 from teal_xdsl.core.schedule import Step
+from teal_xdsl.core.signature import Parameter, Signature
 from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.errors import Location
 
@@ -448,6 +449,14 @@ class Program:
     @cached_property
     def statements(self) -> tuple[Statement, ...]:
         return tuple(statements_in(self.lines))
+
+    def signature(self, results: Sequence[str] = ()) -> Signature:
+        """The results have these names, or else those of their variables."""
+        named = zip(results or [each.name for each in self.results], self.results, strict=True)
+        return Signature(
+            tuple(Parameter(name, each.type, each.shape) for name, each in named),
+            tuple(Parameter(each.name, each.type, each.shape) for each in self.operands),
+        )
 
     @property
     def variables(self) -> list[Variable]:

@@ -20,6 +20,7 @@ from teal_xdsl.passes.llvm.scf_to_cf import ConvertScfToCf
 from teal_xdsl.passes.llvm.to_llvm import ConvertToLLVM
 from teal_xdsl.passes.memory.bufferize import Bufferize
 from teal_xdsl.passes.memory.reuse import ReuseMemory
+from teal_xdsl.passes.memory.scratchpad import ShareScratchpad
 from teal_xdsl.passes.scheduling.apply_steps import ScheduleLoops
 from teal_xdsl.passes.scheduling.outline_blocks import OutlineBlocks
 from teal_xdsl.passes.scheduling.outline_nests import OutlineNests
@@ -82,6 +83,7 @@ def passes_to(
         StreamStores(cpu),
         LoopToAffine(cpu),
         LowerPairs(),
+        ShareScratchpad(),
         CheckForInterrupts(),
         LowerChecks(),
     ]

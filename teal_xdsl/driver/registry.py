@@ -20,9 +20,19 @@ from teal_xdsl.passes.llvm.poll_interrupts import PollInterrupts
 from teal_xdsl.passes.teal.gradient import Differentiate
 from teal_xdsl.passes.teal.linalg import TealToLinalg
 from teal_xdsl.passes.teal.partition import PartitionProgram
+from teal_xdsl.passes.teal.weights import FoldConstants, FoldScales, LayOutWeights
 
 _OUTSIDE_THE_PIPELINE: tuple[type[ModulePass], ...] = (
-    *(TealToAffine, TealToLLVM, PartitionProgram, TealToLinalg, Differentiate),
+    *(
+        TealToAffine,
+        TealToLLVM,
+        PartitionProgram,
+        TealToLinalg,
+        Differentiate,
+        FoldScales,
+        LayOutWeights,
+        FoldConstants,
+    ),
     *(TileLoops, FuseLoops, UnrollAffineLoops, SuperVectorize, MoveInvariants, NormalizeMemRefs),
     *(EliminateCommonSubexpressions, AddPackedEntry, LinkThreadPool, PollInterrupts, CheckBounds),
 )

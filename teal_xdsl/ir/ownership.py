@@ -11,6 +11,7 @@ from teal_xdsl.dialects import loop
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.analysis import top_level
 from teal_xdsl.ir.builder import enclosing_function
+from teal_xdsl.ir.static_memory import SYMBOL
 
 BODY = "teal.body"
 """On the function of a block's body: how many of its arguments, from the first, it owns."""
@@ -25,6 +26,8 @@ def is_owned(array: SSAValue) -> bool:
     """Whether the function will free it, unless it passes it on."""
     if isinstance(array.owner, Block):
         return array in owned_arguments(enclosing_function(array.owner))
+    if SYMBOL in array.owner.attributes:
+        return False
     return isinstance(array.owner, loop.AllocateOp | loop.CallOp | loop.RunOp) and not Mark.ESCAPES.on(
         array.owner
     )

@@ -10,7 +10,7 @@ from teal_xdsl.core.dtypes import DType
 from teal_xdsl.core.extents import Axis, Extent, Requirement, axes_in
 from teal_xdsl.core.formats import Format
 from teal_xdsl.core.interface import Declaration, Interface
-from teal_xdsl.core.signature import Parameter, Signature
+from teal_xdsl.core.signature import Signature
 from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.core.terms import Program, Variable
 from teal_xdsl.errors import Location, TealError
@@ -119,12 +119,9 @@ class CheckedProgram:
                     variables.append(builder.operand(name, type, tuple(e.extent for e in shape), is_weak, at))
             builder.lines(self.lines)
             results = {name: builder.tensors[name].variable for name in interface.results}
-        signature = Signature(
-            tuple(Parameter(name, result.type, result.shape) for name, result in results.items()),
-            tuple(Parameter(operand.name, operand.type, operand.shape) for operand in variables),
-        )
-        requirements = _visible_requirements(solver.conditions, signature)
-        program = Program(tuple(variables), tuple(builder.draft.lines), tuple(results.values()), requirements)
+        program = Program(tuple(variables), tuple(builder.draft.lines), tuple(results.values()))
+        signature = program.signature(interface.results)
+        program = replace(program, requirements=_visible_requirements(solver.conditions, signature))
         return Specialization(program, signature, tuple(solver.conditions.values()), self.source)
 
     def declaration(self, name: str) -> Declaration:

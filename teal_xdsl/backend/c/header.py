@@ -22,6 +22,8 @@ operand that is const."""
 _BLOCKED_LAYOUT = """The layout is blocked: a dense tensor of order N is a memref of rank 2 N, indexed by
 the blocks of its dimensions from the last to the first, and then likewise by the elements within a block. So
 x(i) is indexed (i block, i element), and A(i,j) is indexed (j block, i block, j element, i element)."""
+_SCRATCHPAD = """/* The weights are in the object file. All intermediates share one static scratchpad
+   of this size, so nothing is allocated, and two calls must not run at the same time. */"""
 _SPARSE_RESULTS = """After TEAL_OK, and only then, the caller owns the arrays of each sparse result. They come
 from malloc: free them with the function that is named after the struct, or one by one."""
 _THREAD_COUNT = """\
@@ -44,7 +46,10 @@ class Argument:
     """The wrapper's statements after a call that succeeded."""
 
 
-def make_header(name: str, signature: Signature, *, threads: bool = False, source: str = "") -> str:
+def make_header(
+    name: str, signature: Signature, *, threads: bool = False, source: str = "", scratchpad: int | None = None
+) -> str:
+    """`scratchpad` is its size in bytes, for a function that has one."""
     roles = [("out", each) for each in signature.results] + [("in", each) for each in signature.operands]
     variables = distinct_identifiers(f"{role}_{parameter.name}" for role, parameter in roles)
     arguments = [
@@ -59,6 +64,11 @@ def make_header(name: str, signature: Signature, *, threads: bool = False, sourc
         "#include <stdbool.h>\n#include <stdint.h>\n#include <stdlib.h>",
         '#ifdef __cplusplus\nextern "C" {\n#endif',
         c_types.common_definitions(),
+        *(
+            []
+            if scratchpad is None
+            else [f"{_SCRATCHPAD}\n#define TEAL_SCRATCHPAD_BYTES_{name} {scratchpad}"]
+        ),
         *dict.fromkeys(definition for argument in arguments for definition in argument.definitions),
         *([_THREAD_COUNT] if threads else []),
         f"/* In MLIR's C convention. */\nint32_t _mlir_ciface_{name}({_listed(raw_parameters)});",

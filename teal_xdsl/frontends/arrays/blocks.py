@@ -20,6 +20,10 @@ from teal_xdsl.frontends.arrays.shapes import reshape
 Kinds = Sequence[tuple[Shape, DType]]
 
 
+class ShapesDifferError(TealError):
+    pass
+
+
 def several(
     kinds: Kinds, inputs: Sequence[Array], emit: Callable[[Writer], Sequence[Variable]]
 ) -> list[Array]:
@@ -48,7 +52,7 @@ def _truth(condition: Array) -> Array:
 def _check_shapes(first: Sequence[Array], second: Sequence[Array], ways: tuple[str, str]) -> None:
     for one, other in zip(first, second, strict=True):
         if one.shape != other.shape:
-            raise TealError(f"a value has shape {one.shape} {ways[0]}, but {other.shape} {ways[1]}")
+            raise ShapesDifferError(f"a value has shape {one.shape} {ways[0]}, but {other.shape} {ways[1]}")
 
 
 def promoted(*dtypes: DType) -> DType:

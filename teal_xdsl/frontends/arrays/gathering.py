@@ -73,17 +73,13 @@ def counting(shape: Sequence[int], axis: int) -> Array:
     return from_coordinates(own, DType.I64, lambda *at: at[axis])
 
 
-def gather_along(array: Array, coordinates: Array, axis: int) -> Array:
-    """As `take_along_axis`, for coordinates that are no larger than the array in any other dimension."""
-    if coordinates.ndim != array.ndim or any(
-        own > size > 1
-        for n, (own, size) in enumerate(zip(coordinates.shape, array.shape, strict=True))
-        if n != axis
-    ):
+def gather_along(array: Array, coordinates: Array, axis: int, exactly: bool = False) -> Array:
+    """As `take_along_axis`. Or else the result has `exactly` the coordinates' shape, which may be smaller."""
+    if coordinates.ndim != array.ndim:
         raise TealError(f"indices of shape {coordinates.shape} do not fit an array of shape {array.shape}")
-    shape = [
-        size if 1 in (size, own) else own for size, own in zip(array.shape, coordinates.shape, strict=True)
-    ]
+    shape = coordinates.shape if exactly else array.shape
+    if any(own > size for n, (own, size) in enumerate(zip(shape, array.shape, strict=True)) if n != axis):
+        raise TealError(f"indices of shape {coordinates.shape} reach beyond an array of shape {array.shape}")
     every = [coordinates if n == axis else counting(shape, n) for n in range(array.ndim)]
     return gather(array, range(array.ndim), every, 0)
 

@@ -160,7 +160,13 @@ def is_library(frame: FrameType) -> bool:
     return str(frame.f_globals.get("__name__")).partition(".")[0] in _LIBRARIES
 
 
+given_location: ContextVar[Location | None] = ContextVar("location", default=None)
+"""Where arrays come from while a model is traced, which has no lines of Python."""
+
+
 def user_location() -> Location | None:
+    if given := given_location.get():
+        return given
     frame = sys._getframe(1)  # pyright: ignore[reportPrivateUsage]
     while frame and is_library(frame):
         frame = frame.f_back

@@ -134,6 +134,11 @@ def _refined(factors: Factors, shape: Shape) -> Factors:
     return tuple(refined)
 
 
+def with_every_dimension(array: Array) -> Array:
+    """Its variable has just its shape, even where a dimension has extent 1 or is joined."""
+    return view(array, array.shape, lambda write, at: at, tuple((size,) for size in array.shape))
+
+
 def with_axes(array: Array, axes: Sequence[int]) -> Array:
     """With dimensions of extent 1 at these places of the result."""
     order, sizes = array.ndim + len(axes), iter(array.shape)
@@ -182,23 +187,6 @@ def diagonal(array: Array, offset: int, first: int, second: int) -> Array:
         (*batch, length),
         lambda write, at: [*at[:-1], at[-1].plus(Subscript((), down)), at[-1].plus(Subscript((), right))],
     )
-
-
-def windows(array: Array, axes: Sequence[int], sizes: Sequence[int]) -> Array:
-    """With a last dimension for each of the axes, along which a window of that size slides."""
-    shape = list(array.shape)
-    for axis, size in zip(axes, sizes, strict=True):
-        if not 0 <= size <= shape[axis]:
-            raise TealError(f"a window of {size} does not fit a dimension of extent {shape[axis]}")
-        shape[axis] -= size - 1
-
-    def source(write: Writer, at: Subscripts) -> Subscripts:
-        own = list(at[: array.ndim])
-        for axis, inside in zip(axes, at[array.ndim :], strict=True):
-            own[axis] = own[axis].plus(inside)
-        return own
-
-    return view(array, (*shape, *sizes), source)
 
 
 def tiled(array: Array, counts: Sequence[int], *, each_entry: bool = False) -> Array:

@@ -3,18 +3,17 @@
 import hashlib
 import linecache
 import typing
-from collections.abc import Container, Hashable, Mapping, Sequence, Set
-from dataclasses import dataclass, fields, is_dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, fields, is_dataclass, replace
 
 from teal_xdsl.core import terms
 from teal_xdsl.core.extents import Axis, Requirement
 from teal_xdsl.core.interface import Declaration, Interface
-from teal_xdsl.core.signature import Parameter, Signature
+from teal_xdsl.core.relabelling import Relabelling
+from teal_xdsl.core.signature import Signature
 from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.driver.programs import CheckedProgram, Program, Specialization
 from teal_xdsl.errors import Location, TealError
-from teal_xdsl.frontends.arrays.emitter import Emitter
-from teal_xdsl.frontends.arrays.graph import Array, Scope
 from teal_xdsl.plumbing.recursion import deep_recursion
 
 
@@ -30,31 +29,31 @@ class Typed:
         pass
 
 
-class Traced(Program):
+class Terms(Program):
     """Its key is its terms, so graphs for other shapes share its code wherever they come to the same."""
 
     def __init__(
         self,
         title: str,
-        scope: Scope,
-        operands: Mapping[Array, TensorType],
-        outputs: Sequence[Array],
-        fixed: Container[int] = (),
+        program: terms.Program,
+        sizes: Iterable[str] = (),
         declarations: Mapping[str, Declaration] | None = None,
+        results: Sequence[str] = (),
     ) -> None:
-        self._title, self._scope, self._outputs, self._fixed = title, scope, outputs, fixed
-        self._arrays = list(operands)
-        emitter = Emitter(operands, 32, fixed)
-        with deep_recursion():
-            self.terms = emitter.program(scope, outputs)
-            self._key = "traced", _digest(self.terms), *(declarations or ())
-        self.sizes = emitter.sizes
-        names, results = tuple(each.name for each in self.terms.operands), _result_names(len(outputs))
-        variables = [*self.terms.operands, *self.terms.results]
-        orders = {name: each.type.order for name, each in zip([*names, *results], variables, strict=True)}
-        self.interface = Interface(
-            names, results, orders, declarations or {}, extent_operands=tuple(self.sizes)
+        """`sizes` are the operands that only tell an extent."""
+        self._title, self.terms = title, program
+        names, results = (
+            tuple(each.name for each in program.operands),
+            results or _result_names(len(program.results)),
         )
+        variables = [*program.operands, *program.results]
+        orders = {name: each.type.order for name, each in zip([*names, *results], variables, strict=True)}
+        integers = tuple(name for name in sizes if name in names)
+        self.interface = Interface(
+            names, tuple(results), orders, declarations or {}, extent_operands=integers
+        )
+        with deep_recursion():
+            self._key = "terms", _digest(program), *results, *(declarations or ())
 
     @property
     def key(self) -> Hashable:
@@ -75,20 +74,19 @@ class Traced(Program):
         index_bits: int,
         ahead_of_time: bool,
     ) -> Specialization:
-        program, own = self.terms, self.terms.operands[: len(self._arrays)]
-        types = [operands.get(each.name, each.type) for each in own]
-        if index_bits != 32 or types != [each.type for each in own]:
-            emitter = Emitter(dict(zip(self._arrays, types, strict=True)), index_bits, self._fixed)
-            program = emitter.program(self._scope, self._outputs)
-        results = zip(self.interface.results, program.results, strict=True)
-        signature = Signature(
-            tuple(Parameter(name, each.type, each.shape) for name, each in results),
-            tuple(Parameter(each.name, each.type, each.shape) for each in program.operands),
-        )
-        return Typed(program, signature)
+        """Operands differ from those that it was traced with only in storage order and index width."""
+        program = self.terms
+        types = {each: operands.get(each.name, each.type) for each in program.operands}
+        for each in terms.defined_in(program.lines):
+            types[each] = replace(each.type, position_bits=index_bits, coordinate_bits=index_bits)
+        if changed := {each: replace(each, type=type) for each, type in types.items() if type != each.type}:
+            program = Relabelling(changed).program(program)
+        return Typed(program, program.signature(self.interface.results))
 
     def error_at(self, name: str | Location, message: str) -> TealError:
-        return error_at_line(name, message) if isinstance(name, Location) else TealError(f"{self}: {message}")
+        if not isinstance(name, Location):
+            return TealError(f"{self}: {message}")
+        return error_at_line(name, message) if name.line else TealError(f"{name.file}: {message}")
 
 
 def _result_names(count: int) -> tuple[str, ...]:

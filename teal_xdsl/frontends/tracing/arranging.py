@@ -13,6 +13,7 @@ from teal_xdsl.errors import TealError
 from teal_xdsl.frontends.arrays import gathering, joining, shapes
 from teal_xdsl.frontends.arrays.entrywise import broadcast, common_shape, where
 from teal_xdsl.frontends.arrays.graph import Array, axes_of, axis_of, constant, from_coordinates
+from teal_xdsl.frontends.arrays.windows import Window, patches
 from teal_xdsl.frontends.tracing.stand_in import StandIn
 from teal_xdsl.frontends.tracing.values import Value, View, array_of, arrays_of, sample_of, teal_dtype
 
@@ -217,7 +218,13 @@ def broadcast_arrays(*arrays: Any) -> tuple[Any, ...]:
 
 def sliding_window_view(x: Any, window_shape: Any, axis: Any = None) -> Any:
     axes = [axis_of(n, traced(x).ndim) for n in (range(traced(x).ndim) if axis is None else _sizes(axis))]
-    return traced(x).viewed(View(lambda whole: shapes.windows(whole, axes, _sizes(window_shape)), None))
+    seen = traced(x)
+    for along, size in zip(axes, _sizes(window_shape), strict=True):
+        if not 0 <= size <= seen.shape[along]:
+            raise TealError(f"a window of {size} does not fit a dimension of extent {seen.shape[along]}")
+        window = {along: Window(size, seen.shape[along] - size + 1)}
+        seen = seen.viewed(View(partial(patches, windows=window, outside=0), None))
+    return seen
 
 
 def copyto(destination: Any, source: Any, where: Any = True) -> None:

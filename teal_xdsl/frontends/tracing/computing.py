@@ -11,8 +11,9 @@ import numpy as np
 
 from teal_xdsl.core.dtypes import DType
 from teal_xdsl.errors import TealError
-from teal_xdsl.frontends.arrays import entrywise, gathering, joining, reductions, shapes
+from teal_xdsl.frontends.arrays import entrywise, gathering, reductions, shapes
 from teal_xdsl.frontends.arrays.graph import Array, axes_of, axis_of, constant
+from teal_xdsl.frontends.arrays.windows import Window, patches
 from teal_xdsl.frontends.einsum.subscripts import broadcast_extents, from_sublists, parse_subscripts
 from teal_xdsl.frontends.tracing import ufuncs
 from teal_xdsl.frontends.tracing.arranging import traced
@@ -239,7 +240,9 @@ def convolve(a: Any, v: Any, mode: str = "full") -> Array:
     widths = {"full": (reach, reach), "same": (reach - reach // 2, reach // 2), "valid": (0, 0)}
     if signal.ndim != 1 or window.ndim != 1 or mode not in widths or reach < 0:
         raise TealError("np.convolve takes two vectors with entries, and the mode full, same or valid")
-    sliding = shapes.windows(joining.padded(signal, [widths[mode]], 0), [0], [window.size])
+    sliding = patches(
+        signal, {0: Window(window.size, signal.size + sum(widths[mode]) - reach, before=widths[mode][0])}, 0
+    )
     return reductions.matmul(sliding, shapes.along(window, 0, slice(None, None, -1)))
 
 

@@ -3,7 +3,7 @@
 import inspect
 import sys
 import traceback
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial, update_wrapper
@@ -14,7 +14,7 @@ import numpy as np
 
 from teal_xdsl.errors import Location, TealError, suggestion
 from teal_xdsl.frontends.arrays.graph import current_scope, is_library
-from teal_xdsl.frontends.arrays.traced import Traced, error_at_line
+from teal_xdsl.frontends.arrays.traced import Terms, error_at_line
 from teal_xdsl.frontends.tracing.stand_in import StandIn
 from teal_xdsl.frontends.tracing.trace import tracing
 from teal_xdsl.frontends.tracing.trees import flatten, rebuild
@@ -50,10 +50,7 @@ class Jitted:
     def __init__(self, function: Callable[..., Any], *, at_users_line: bool = True, **options: Any) -> None:
         if not callable(function):
             raise TealError(f"expected a function, but found {describe(function)}")
-        for name in options.keys() - {*inspect.signature(compile).parameters} - {"source"}:
-            raise TealError(
-                f"jit has no option {name}{suggestion(name, inspect.signature(compile).parameters)}"
-            )
+        check_options(options)
         update_wrapper(self, function, updated=())
         self._function, self._options, self._at_users_line = function, options, at_users_line
         self._recordings: dict[Hashable, _Recording] = {}
@@ -151,11 +148,9 @@ class Jitted:
         if not outputs:
             return _Recording(None, names, {}, results, [], watched)
         title = getattr(self._function, "__name__", "function")
-        program = Traced(title, trace.scope, trace.operands, outputs, declarations=trace.declarations)
-        kernel = compile(cast(Any, program), **options)
-        return _Recording(
-            kernel, names, trace.captured | program.sizes, results, [e.shape for e in outputs], watched
-        )
+        program, others = trace.program(outputs)
+        kernel = compile(cast(Any, Terms(title, program, trace.sizes, trace.declarations)), **options)
+        return _Recording(kernel, names, others, results, [each.shape for each in outputs], watched)
 
     def _located(self, error: TealError) -> TealError:
         frames = [
@@ -173,6 +168,13 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     Arrays and floats are operands; integers, bools, strings and None are constants of the trace.
     """
     return partial(jit, **options) if function is None else Jitted(function, **options)
+
+
+def check_options(options: Iterable[str]) -> None:
+    known = list(inspect.signature(compile).parameters)[1:]
+    for name in options:
+        if name not in known:
+            raise TealError(f"there is no option {name}{suggestion(name, known, f'there are {known}')}")
 
 
 def as_stand_in(value: Any) -> Any:

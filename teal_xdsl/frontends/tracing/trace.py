@@ -1,7 +1,7 @@
 """The operands that a function meets while it is traced."""
 
 import weakref
-from collections.abc import Generator, Mapping
+from collections.abc import Container, Generator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -11,9 +11,11 @@ import numpy as np
 from teal_xdsl.core.formats import parse_format
 from teal_xdsl.core.interface import Declaration
 from teal_xdsl.core.tensor_type import TensorType
-from teal_xdsl.core.terms import fresh_name
+from teal_xdsl.core.terms import Program, fresh_name
 from teal_xdsl.errors import TealError
+from teal_xdsl.frontends.arrays.emitter import Emitter
 from teal_xdsl.frontends.arrays.graph import Array, Scope, current_scope, new_scope
+from teal_xdsl.plumbing.recursion import deep_recursion
 from teal_xdsl.runtime.calling.operands import as_operand
 
 
@@ -21,15 +23,17 @@ class Trace:
     def __init__(self, scope: Scope, formats: Mapping[str, str]) -> None:
         self.scope, self._formats = scope, formats
         self.operands: dict[Array, TensorType] = {}
+        self._names = {"returned"}
         self.declarations: dict[str, Declaration] = {}
         self.captured: dict[str, Any] = {}
         """What the function closes over or makes with NumPy, by the names of the operands."""
+        self.sizes: list[str] = []
         self._known: dict[int, Array] = {}
         self.overwritten: list[tuple[weakref.ref[Any], Any]] = []
         """NumPy arrays that it has changed in place, each with the stand-in that has taken over."""
 
     def operand(self, name: str, value: Any) -> Array:
-        name = fresh_name(name, {"returned", *(each.name for each in self.operands)})
+        self._names.add(name := fresh_name(name, self._names))
         try:
             order = len(getattr(value, "shape", ()))
             if name in self._formats:
@@ -43,9 +47,9 @@ class Trace:
         self.operands[array] = storage.type
         return array
 
-    def capture(self, value: Any) -> Array:
+    def capture(self, value: Any, name: str = "captured") -> Array:
         if id(value) not in self._known:
-            array = self._known[id(value)] = self.operand("captured", value)
+            array = self._known[id(value)] = self.operand(name, value)
             self.captured[array.name] = value
         return self._known[id(value)]
 
@@ -63,6 +67,24 @@ class Trace:
         if known := self._known.pop(id(array), None):
             self.captured[known.name] = array.copy()
         self.overwritten.append((weakref.ref(array), successor))
+
+    def program(self, outputs: Sequence[Array], fixed: Container[int] = ()) -> tuple[Program, dict[str, Any]]:
+        """With the value of each operand that no argument gives. The sizes in `fixed` become constants."""
+        needed, pending = set(outputs), list(outputs)
+        for array in pending:
+            pending += [each for each in dict.fromkeys([*array.inputs, *array.reread]) if each not in needed]
+            needed.update(array.inputs, array.reread)
+        used = {
+            each: type
+            for each, type in self.operands.items()
+            if each in needed or each.name not in self.captured
+        }
+        with deep_recursion():
+            program = (emitter := Emitter(used, 32, fixed)).program(self.scope, outputs)
+        self.sizes = list(emitter.sizes)
+        return program, {
+            each.name: self.captured[each.name] for each in used if each.name in self.captured
+        } | emitter.sizes
 
     def finish(self) -> None:
         if any(reference() is not None for reference, _ in self.overwritten):

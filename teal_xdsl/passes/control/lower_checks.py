@@ -26,6 +26,7 @@ from teal_xdsl.ir.entries import check_size
 from teal_xdsl.ir.ownership import BODY, owned_arguments, top_level_users
 from teal_xdsl.ir.registers import emit_constant
 from teal_xdsl.ir.rewriting import ByType, apply_patterns
+from teal_xdsl.ir.static_memory import OFFSET, SCRATCHPAD_BYTES, SYMBOL
 from teal_xdsl.passes.control.huge_pages import ask_for_huge_pages
 
 _ALIGNMENT = 64
@@ -38,7 +39,9 @@ class _Lowering(ByType):
         self.function = function
         self.acquired: dict[Operation, Sequence[SSAValue]] = {}
         """The arrays that the function owns once a check has passed."""
-        self.arguments = _arrays(owned_arguments(function))
+        module = function.parent_op()
+        self.frees = not (module and SCRATCHPAD_BYTES in module.attributes)
+        self.arguments = _arrays(owned_arguments(function)) if self.frees else []
         self.temporaries: dict[SSAValue, Operation | None] = dict.fromkeys(self.arguments)
         """Those that do not escape, with that check."""
         self.given_away: dict[Operation, Sequence[SSAValue]] = {}
@@ -56,6 +59,11 @@ class _Lowering(ByType):
 
     def lower_allocate(self, op: loop.AllocateOp, rewriter: PatternRewriter) -> None:
         build = Builder(rewriter)
+        if SYMBOL in op.attributes:
+            placed = memref.AllocOp(op.extents, [], op.result.type)
+            placed.attributes = {name: op.attributes[name] for name in (SYMBOL, OFFSET)}
+            rewriter.replace(op, placed)
+            return
         check_size(build, op.extents)
         # Upstream aligns by moving the pointer, which the caller could then not pass to `free`.
         alignment = None if Mark.ESCAPES.on(op) else IntegerAttr(_ALIGNMENT, i64)
@@ -107,7 +115,7 @@ class _Lowering(ByType):
     def own(
         self, op: Operation, check: Operation, results: Sequence[SSAValue], rewriter: PatternRewriter
     ) -> None:
-        self.acquired[check] = _arrays(results)
+        self.acquired[check] = _arrays(results) if self.frees else []
         if not Mark.ESCAPES.on(op):
             self.temporaries |= dict.fromkeys(self.acquired[check], check)
         rewriter.replace(op, [], results)

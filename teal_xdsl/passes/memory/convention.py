@@ -19,6 +19,7 @@ from teal_xdsl.ir.analysis import erase_unused, error_at
 from teal_xdsl.ir.builder import INDEX, Builder, element_type
 from teal_xdsl.ir.hosting import is_hosted
 from teal_xdsl.ir.ownership import BODY, is_owned
+from teal_xdsl.ir.static_memory import Weight, embedded_in, put_at, weights_symbol
 from teal_xdsl.ir.to_terms import signature_of
 from teal_xdsl.passes.memory import blocked_layout
 
@@ -73,8 +74,11 @@ class CallingConvention:
                 else self.dense(value)
             )
         given = iter(signature.given_axes if signature else ())
+        _, weights = embedded_in(self.function)
         for argument in self.old_arguments:
-            if signature and argument.type == INDEX:
+            if argument.index in weights:
+                self.embedded(argument, weights[argument.index])
+            elif signature and argument.type == INDEX:
                 axis, names = next(given), [result.name for result in signature.results]
                 argument.replace_all_uses_with(self.results[names.index(axis.tensor)].shape[axis.dimension])
             elif not (type := tensor_type_of(argument.type)).order:
@@ -104,6 +108,22 @@ class CallingConvention:
             [extents[type.format.dimensions.index(dimension)] for dimension in range(type.order)],
             [contiguous],
         )
+
+    def embedded(self, argument: SSAValue, weight: Weight) -> None:
+        build, type, arrays = self.build, tensor_type_of(argument.type), list[SSAValue]()
+        dtypes = [array.dtype for array in type.arrays()] if type.is_sparse else [type.dtype]
+        for dtype, (offset, extents) in zip(dtypes, weight.arrays, strict=True):
+            allocation = loop.AllocateOp(
+                [*map(build.constant, extents or [1])], array_type(memory_type(dtype), len(extents) or 1)
+            )
+            put_at(allocation, weights_symbol(self.function.sym_name.data), offset)
+            arrays.append(build.value(allocation))
+        if type.order:
+            self.memory[argument] = Memory([*map(build.constant, weight.shape)], arrays)
+        else:
+            argument.replace_all_uses_with(
+                entries.read_entry(build, arrays[0], [build.constant(0)], type.dtype)
+            )
 
     def sparse(self, tensor: SSAValue) -> Memory:
         type, extents = tensor_type_of(tensor.type), self.add_argument(array_type(INDEX), "shape")

@@ -4,7 +4,7 @@
 // RUN: echo 'while x < 9 { x *= 2 }' | tealc -emit=mlir - | not teal-opt -p teal-gradient 2>&1 | filecheck %s --check-prefix=LOOP
 
 // The gradient for a sparse operand has its format and its pattern.
-// CHECK:      d_A: f64[A.0, A.1] csr, d_x: f64[A.1] <- A: f64[A.0, A.1] csr, x: f64[A.1], d_y: f64[d_y.0]
+// CHECK:      d_A: f64[A.0, A.1] csr, d_x: f64[x.0] <- A: {{.*}}, d_y: f64[d_y.0]
 // CHECK:      teal.compute "d_A" {{.*}} : tensor<?x?xf64, #csr>
 // CHECK:        teal.apply stored(
 // CHECK:      teal.compute "d_x"

@@ -15,16 +15,19 @@ from xdsl.dialects.builtin import (
     NoneAttr,
     StringAttr,
     UnitAttr,
+    i8,
     i32,
     i64,
 )
 from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.utils.hints import isa
 
 from teal_xdsl.dialects import memref
 from teal_xdsl.dialects.llvm import ATOMIC_OPERATIONS, AtomicRMWOp
 from teal_xdsl.errors import TealError
 from teal_xdsl.ir.llvm_builder import Operand
 from teal_xdsl.ir.llvm_types import POINTER, alignment_of, llvm_type, size_of
+from teal_xdsl.ir.static_memory import OFFSET, SYMBOL
 from teal_xdsl.passes.llvm.to_llvm.conversion import Conversion, Descriptor, Pattern, Translated
 
 _ATOMICS = {
@@ -73,6 +76,10 @@ def _allocate(function: str, arguments: Sequence[SSAValue], build: Conversion) -
 def _lower_alloc(op: memref.AllocOp, build: Conversion) -> Descriptor:
     type = _result_type(op)
     sizes = _merge(type.get_shape(), build.each(op.dynamic_sizes))
+    if isa(symbol := op.attributes.get(SYMBOL), StringAttr) and isa(
+        offset := op.attributes[OFFSET], IntegerAttr
+    ):
+        return _fresh(build.offset(build.address_of(symbol.data), offset.value.data, i8), type, sizes, build)
     # Saturating, so that a size that overflows fails rather than gets a small buffer.
     size = build.constant(size_of(type.element_type))
     for extent in sizes:
