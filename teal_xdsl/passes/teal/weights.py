@@ -11,6 +11,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
+from teal_xdsl.core.extents import Axis, Extent
+from teal_xdsl.core.relabelling import Relabelling
 from teal_xdsl.core.signature import Signature
 from teal_xdsl.core.terms import Program
 from teal_xdsl.dialects import teal
@@ -38,7 +40,16 @@ class _OnWeights(ModulePass):
                     raise error_at(
                         function, f"the function has no operand {name}{suggestion(name, operands)}"
                     )
-            self.rewrite(function, program, signature)
+            self.rewrite(function, self._measured_by_constants(program), signature)
+
+    def _measured_by_constants(self, program: Program) -> Program:
+        """Of two equal extents, that of a constant is known early."""
+        early: dict[Extent, Extent] = {}
+        for each in program.requirements:
+            for own, other in ((each.left, each.right), (each.right, each.left)) if each.is_equality else ():
+                if isinstance(own, Axis) and own.tensor in self.constants:
+                    early.setdefault(other, own)
+        return Relabelling({}, lambda extent: early.get(extent, extent)).program(program)
 
     def rewrite(self, function: func.FuncOp, program: Program, signature: Signature) -> None:
         raise NotImplementedError
