@@ -153,6 +153,10 @@ def _scattered(x: Any, coordinates: list[Any], updates: Any, reduction: str) -> 
     result = x.copy()
     if reduction == "none":
         result[tuple(coordinates)] = updates
+    elif reduction == "mean":
+        total = _scattered(x, coordinates, updates, "add")
+        count = _scattered(np.ones_like(x), coordinates, np.ones_like(updates), "add")
+        return total / count if x.dtype.kind == "f" else total // count
     else:
         ufunc = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}[reduction]
         ufunc.at(result, tuple(coordinates), updates)
