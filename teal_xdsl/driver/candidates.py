@@ -8,7 +8,7 @@ from teal_xdsl.driver.compiler import Compilation, compiling, pipeline_for
 from teal_xdsl.ir.analysis import find
 from teal_xdsl.passes.teal.plan import PlanProgram
 from teal_xdsl.planner.machine import Machine
-from teal_xdsl.planner.neighbours import neighbours
+from teal_xdsl.planner.neighbours import neighbours, predicted_cost
 from teal_xdsl.planner.plan import Plan
 
 
@@ -34,7 +34,7 @@ class Candidate:
 
     @property
     def predicted_seconds(self) -> float:
-        return sum(nest.cost for nest in self.plan.nests) * 1e-9
+        return sum(predicted_cost(nest, self.plan) for nest in self.plan.nests) * 1e-9
 
     @compiling()
     def neighbours(self) -> list[str]:

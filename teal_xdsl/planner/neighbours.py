@@ -12,6 +12,7 @@ from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.nests import Nest, NestPlanner
 from teal_xdsl.planner.orders import rearrangements
 from teal_xdsl.planner.plan import Plan
+from teal_xdsl.planner.register_tiles import as_dense_contraction
 from teal_xdsl.planner.sketches import sketch_of
 
 T = TypeVar("T")
@@ -23,9 +24,19 @@ _TILE = 32
 
 def neighbours(plan: Plan, machine: Machine) -> Iterator[str]:
     """Nests take turns, from the costliest, and so do the kinds of change."""
-    nests = sorted(plan.nests, key=lambda nest: -nest.cost)
-    costly = [nest for nest in nests if nest.cost >= _LEAST_SHARE * nests[0].cost]
+    costs = sorted(((predicted_cost(nest, plan), nest) for nest in plan.nests), key=lambda pair: -pair[0])
+    costly = [nest for cost, nest in costs if cost >= _LEAST_SHARE * costs[0][0]]
     return _in_turns([_with_changed(nest, plan, machine) for nest in costly])
+
+
+def predicted_cost(nest: Nest, plan: Plan) -> float:
+    """A nest that is split like a contraction is taken to run like one."""
+    contraction = _is_split(nest) and as_dense_contraction(nest.statement, plan.estimates)
+    return contraction.cost if contraction else nest.cost
+
+
+def _is_split(nest: Nest) -> bool:
+    return any(step.kind == "split" for step in nest.statement.steps or ())
 
 
 def _in_turns(sources: Sequence[Iterable[T]]) -> Iterator[T]:
@@ -60,9 +71,8 @@ def _with_changed(nest: Nest, plan: Plan, machine: Machine) -> Iterator[str]:
 
 def _other_orders(nest: Nest, plan: Plan) -> Iterator[Steps]:
     search = NestPlanner(nest.statement, plan.estimates)
-    is_split = any(step.kind == "split" for step in nest.statement.steps or ())
     for order in sorted(rearrangements(nest.loops.order), key=lambda order: search.with_order(order).cost):
-        if order != nest.loops.order or is_split:
+        if order != nest.loops.order or _is_split(nest):
             yield [Step("reorder", tuple(index.name for index in order))]
 
 
@@ -89,7 +99,7 @@ def _other_structures(nest: Nest, steps: Steps, sketch: Sketch) -> Iterator[Step
         return
     names = [index.name for index in nest.loops.order]
     is_dense = not any(access.variable.type.is_sparse for access in nest.loops.scope.all_accesses)
-    if is_dense and not any(step.kind == "split" for step in steps):
+    if is_dense and not _is_split(nest):
         for pair in combinations(names, 2):
             splits = [Step("split", (name, f"{name}_outer", f"{name}_inner"), _TILE) for name in pair]
             inner = [f"{name}_inner" if name in pair else name for name in names]

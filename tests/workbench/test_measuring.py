@@ -79,6 +79,7 @@ def operands():
 def test_a_tuned_schedule_is_used_from_then_on_and_in_other_processes(operands, monkeypatch):
     gains = []
     monkeypatch.setattr(search, "speed_up", lambda *_: gains.append(2) or Spread(2, 2, 2))
+    monkeypatch.setattr(search, "time_once", lambda _: 1e-6)
     monkeypatch.setattr(search, "perf_counter", lambda: len(gains))  # The time is up after the first gain.
     source = f"{SPMV} * 3"
     kernel = teal.compile(source)

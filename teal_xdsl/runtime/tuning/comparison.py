@@ -43,6 +43,8 @@ def _entries(expected: Any, found: Any) -> tuple[NDArray[Any] | None, NDArray[An
     if not (isinstance(expected, Tensor) and isinstance(found, Tensor)):
         return None, np.ravel(expected), np.ravel(found)
     (old_places, old_values), (new_places, new_values) = expected.to_coo(), found.to_coo()
+    if np.array_equal(old_places, new_places):
+        return old_places, old_values, new_values
     coordinates, numbers = np.unique(np.hstack([old_places, new_places]), axis=1, return_inverse=True)
     old, new = (np.full(coordinates.shape[1], each.fill, each.dtype) for each in (expected, found))
     old[numbers[: len(old_values)]], new[numbers[len(old_values) :]] = old_values, new_values

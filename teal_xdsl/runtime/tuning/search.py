@@ -9,7 +9,7 @@ from teal_xdsl.driver.candidates import Candidate
 from teal_xdsl.driver.compiler import Compilation
 from teal_xdsl.errors import TealError
 from teal_xdsl.runtime.execution.dispatch import Dispatcher
-from teal_xdsl.runtime.execution.routine import IndicesTooNarrowError, Result, Routine
+from teal_xdsl.runtime.execution.routine import IndicesTooNarrowError, Result, Routine, SubscriptError
 from teal_xdsl.runtime.tensor import wrap_result
 from teal_xdsl.runtime.tensors.storage import Storage
 from teal_xdsl.runtime.tuning.comparison import compare
@@ -18,7 +18,6 @@ from teal_xdsl.runtime.tuning.timing import speed_up, time_in_turns, time_once
 
 _MOST_PREDICTED = 20
 """Times the first plan's cost. A kernel cannot be left half done, so one that may take ages is not begun."""
-_HOPELESS = 3
 _LEAST_GAIN = 1.03
 _SECONDS_TO_SCREEN, _SECONDS_TO_CONFIRM = 0.03, 0.15
 
@@ -31,19 +30,19 @@ class _Entrant:
 
 
 class _Search:
-    def __init__(self, program: Dispatcher, operands: Sequence[Storage]) -> None:
-        self.operands, least_bits = operands, 32
-        try:
-            program.call_for(operands, ()).run(operands, ())
-        except IndicesTooNarrowError:
-            least_bits = 64
+    def __init__(self, program: Dispatcher, operands: Sequence[Storage], least_bits: int) -> None:
+        self.operands = operands
         self.variant, shapes = program.variant_for(operands, (), least_bits)
         self.results = list(map(Result, self.variant.signature.results, shapes))
         self.statistics = self.variant.statistics(operands)
         self.untuned = self.variant.planned_for(self.statistics, is_tuned=False)
         self.first = self.best = self.entrant(Candidate.of(self.untuned))
-        self.answers, self.codes = self.first.call(), {self.first.code}
-        self.seconds = min(time_in_turns([self.first.call], _SECONDS_TO_SCREEN)[0])
+        self.codes = {self.first.code}
+        try:
+            self.answers = self.first.call()
+        except SubscriptError as error:
+            raise self.variant.located(error) from None
+        self.seconds = min(time_once(self.first.call) for _ in range(3))
         """Of the best. Others are timed as ratios to it, which the machine's load leaves alone."""
         self.timed = {self.first.candidate.schedule: self.row(self.first.candidate, self.seconds)}
 
@@ -86,11 +85,13 @@ class _Search:
         if not all(compare(*pair, None).agrees for pair in zip(self.answers, entrant.call(), strict=True)):
             self.timed[candidate.schedule] = self.row(candidate, None)
             return False
-        gain, is_better = self.seconds / time_once(entrant.call), False
-        if gain > 1 / _HOPELESS or self.seconds < _SECONDS_TO_SCREEN / 10:
-            gain = speed_up(*time_in_turns([self.best.call, entrant.call], _SECONDS_TO_SCREEN)).median
+        calls, is_better = [self.best.call, entrant.call], False
+        before, after = map(time_once, calls)
+        gain = before / after
+        if max(before, after) < _SECONDS_TO_SCREEN / 3:
+            gain = speed_up(*time_in_turns(calls, _SECONDS_TO_SCREEN)).median
         if gain > _LEAST_GAIN:
-            gains = speed_up(*time_in_turns([self.best.call, entrant.call], _SECONDS_TO_CONFIRM))
+            gains = speed_up(*time_in_turns(calls, _SECONDS_TO_CONFIRM))
             gain, is_better = gains.median, gains.median > _LEAST_GAIN and gains.low > 1
         self.timed[candidate.schedule] = self.row(candidate, self.seconds / gain)
         if is_better:
@@ -100,6 +101,10 @@ class _Search:
 
 def tune(program: Dispatcher, operands: Sequence[Storage], seconds: float) -> Tuned:
     end = perf_counter() + seconds
-    tuned = _Search(program, operands).run(end)
+    try:
+        search = _Search(program, operands, 32)
+    except IndicesTooNarrowError:
+        search = _Search(program, operands, 64)
+    tuned = search.run(end)
     program.forget_calls()
     return tuned
