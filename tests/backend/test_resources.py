@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from teal_xdsl.backend import disk_cache, resources, target
+from teal_xdsl.backend import disk_cache, resources, targets
 
 CORES = len(os.sched_getaffinity(0))
 needs_openmp = pytest.mark.skipif(
@@ -78,10 +78,10 @@ def test_without_groups_the_whole_machine_is_usable(groups):
 
 def test_the_cache_tells_core_counts_apart(monkeypatch):
     def fingerprint(cores):
-        monkeypatch.setattr(target, "usable_cores", lambda: cores)
+        monkeypatch.setattr(targets, "usable_cores", lambda: cores)
         return disk_cache.fingerprint.__wrapped__()
 
-    monkeypatch.setattr(disk_cache, "host_target", target.host_target.__wrapped__)
+    monkeypatch.setattr(disk_cache, "host_target", targets.host_target.__wrapped__)
     assert fingerprint(2) == fingerprint(2) != fingerprint(64)
 
 

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from teal_xdsl import TealError, tenlab
-from teal_xdsl.tenlab import running
+from teal_xdsl.frontends.tenlab import running
 from tests.tenlab.programs import HIDE, shown
 
 ENVIRONMENT = "parallel_define E {{ overload __+__ (a, b) {{ map m {{ {} }} reduce {{ }} }} }}"
