@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Without its bytecode, an editable install takes a third of a second longer to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-arm lint fuzz bench docs clean
+.PHONY: demo test test-arm test-gpu lint fuzz bench bench-gpu docs clean
 
 demo: .venv/has-teal
 	$(BIN)/python examples/demo.py
@@ -15,6 +15,13 @@ test: .venv/has-test
 # Needs a cross compiler and qemu (Debian: gcc-aarch64-linux-gnu, qemu-user).
 test-arm: .venv/has-test
 	$(BIN)/pytest tests/arm $(ARGS)
+
+# These two need an NVIDIA GPU, and the second needs PyTorch for CUDA in .venv.
+test-gpu: .venv/has-test
+	TEAL_TEST_DEVICE=cuda $(BIN)/pytest tests/gpu $(ARGS)
+
+bench-gpu: .venv/has-cuda
+	$(BIN)/python -m benchmarks.gpu $(ARGS)
 
 lint: .venv/has-lint
 	$(BIN)/ruff check

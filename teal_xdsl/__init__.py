@@ -6,7 +6,7 @@ array([10, 23])
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from teal_xdsl.core.table import FINDERS
 from teal_xdsl.plumbing import environment as environment
@@ -88,6 +88,12 @@ def _tensor_methods() -> Callable[..., object]:
     return call_method
 
 
+def _move_to_device(storage: Any, device: str) -> object:
+    from teal_xdsl.runtime.devices.tensor import to_device
+
+    return to_device(storage, device)
+
+
 def _load_installed_plugins() -> None:
     from teal_xdsl.driver.definitions import define
     from teal_xdsl.driver.extensions import Extensions
@@ -96,5 +102,6 @@ def _load_installed_plugins() -> None:
 
 
 remote.register(_cluster_calls)
+remote.move_to_device = _move_to_device
 tensor_methods.register(_tensor_methods)
 FINDERS.append(_load_installed_plugins)

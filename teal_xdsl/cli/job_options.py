@@ -55,7 +55,9 @@ def job_from(options: argparse.Namespace) -> Job:
         schedule=options.schedule,
         backend=options.backend,
         extensions=extensions_of(options),
-    )
+    ).on_device(options.device, options.precision)
+    if request.device and (wants_cluster(options) or is_ir(source, filename)):
+        raise TealError("a GPU runs only a .teal program, and not on a cluster")
     values = by_name(options.values, "a value")
     hints = operand_hints(options, list(values))
     if wants_cluster(options):

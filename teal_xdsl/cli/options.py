@@ -4,6 +4,7 @@ import argparse
 import math
 from collections.abc import Callable, Iterable, Sequence
 
+from teal_xdsl.core.devices import DEVICES, PRECISIONS
 from teal_xdsl.driver.extensions import Extensions, Placement, Side
 from teal_xdsl.driver.request import BACKENDS
 from teal_xdsl.errors import TealError
@@ -23,6 +24,8 @@ def add_program_options(parser: argparse.ArgumentParser) -> None:
     )
     add("-s", "--schedule", metavar="STEPS", help="'none' for plain loops; default: the planner chooses")
     add("--backend", choices=BACKENDS, default="auto", help="llvmlite, or upstream MLIR's tools")
+    add("--device", choices=("cpu", *DEVICES), default="cpu", help="where the program runs")
+    add("--precision", choices=PRECISIONS, default="full", help="tf32 lets f32 products use tensor cores")
     add_extension_options(parser)
 
 

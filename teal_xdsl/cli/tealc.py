@@ -113,6 +113,10 @@ def _compile(options: argparse.Namespace) -> None:
         is_ir=holds_ir,
         extensions=extensions_of(options),
     )
+    if options.emit in ("mlir-gpu", "ptx") or options.device != "cpu":
+        if options.emit in ("object", "header"):
+            raise TealError(f"a program for a GPU has no {options.emit}; emit its ptx, or run it from Python")
+        request = request.on_device("cuda", options.precision)
     if options.gradient is not None:
         if holds_ir:
             raise TealError("--gradient is for TEAL source; on IR, run teal-opt -p teal-gradient first")

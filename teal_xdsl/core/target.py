@@ -4,6 +4,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
+WARP = 32
+"""The threads of a GPU that run in step."""
+
 
 @dataclass(frozen=True)
 class Costs:
@@ -50,6 +53,8 @@ class Target(ABC):
     cores: int = 4
     """How many threads to plan for. The code runs with any number."""
 
+    is_device: ClassVar[bool] = False
+    """Whether it has memory of its own, and runs kernels that a host launches."""
     costs: ClassVar[Costs] = Costs()
     cached_entries: ClassVar[int] = 20_000
     """A dense tensor with fewer is as quick to read in any order."""

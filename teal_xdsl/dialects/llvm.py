@@ -35,6 +35,8 @@ from teal_xdsl.dialects.arith import shaped_like
 
 # Upstream's enumerations, in order.
 _ATOMIC_OPERATIONS = "xchg add sub and nand or xor max min umax umin fadd fsub fmax fmin"
+_ATOMIC_OPERATIONS += " uinc_wrap udec_wrap usub_cond usub_sat fmaximum fminimum"
+KERNEL = "nvvm.kernel"
 ATOMIC_OPERATIONS: list[str] = [*_ATOMIC_OPERATIONS.split()]
 ORDERINGS = {2: "monotonic", 4: "acquire", 5: "release", 6: "acq_rel", 7: "seq_cst"}
 IN_BOUNDS = 3
@@ -223,6 +225,26 @@ class AtomicRMWOp(IRDLOperation):
         printer.print_list(self.operand_types, printer.print_attribute)
 
 
+@irdl_op_definition
+class AddrSpaceCastOp(IRDLOperation):
+    """%generic = llvm.addrspacecast %shared : !llvm.ptr<3> to !llvm.ptr"""
+
+    name = "llvm.addrspacecast"
+    arg = operand_def(LLVMPointerType)
+    res = result_def(LLVMPointerType)
+    assembly_format = "$arg attr-dict `:` type($arg) `to` type($res)"
+
+
 LLVM = amend(
-    llvm.LLVM, FPToSIOp, FPToUIOp, UIToFPOp, PoisonOp, ExtractElementOp, SelectOp, FCmpOp, GEPOp, AtomicRMWOp
+    llvm.LLVM,
+    AddrSpaceCastOp,
+    FPToSIOp,
+    FPToUIOp,
+    UIToFPOp,
+    PoisonOp,
+    ExtractElementOp,
+    SelectOp,
+    FCmpOp,
+    GEPOp,
+    AtomicRMWOp,
 )

@@ -125,22 +125,29 @@ class Compilation:
     def emit(self, stage: str, generic: bool = False) -> str:
         """The text of a stage, from `ast` to `asm`."""
         request = self.request
+        if stage in ("mlir-gpu", "ptx") and not request.device:
+            raise TealError(f"only a program for a GPU has the stage {stage}; name the device cuda")
         match stage:
             case "ast":
                 return request.program.outline()
-            case "mlir" | "mlir-affine" | "mlir-scf" | "mlir-llvm":
+            case "mlir" | "mlir-affine" | "mlir-scf" | "mlir-gpu" | "mlir-llvm":
                 from teal_xdsl.ir.text import print_module
 
                 pipeline = pipeline_for(request)
                 passes = [] if stage == "mlir" else pipeline.passes_to(stage)
                 pipeline.warn_of_unreached(passes, f"the stage {stage} comes before that")
                 return print_module(self.module_at(stage), generic=generic)
+            case "llvm" if request.device:
+                from teal_xdsl.backend.targets import target_for
+
+                module = _linked(self.module_at("mlir"), request)
+                return backend_for(request).device_code(module, target_for(request.cpu))[0]
             case "llvm":
                 from teal_xdsl.backend.llvm.text import to_llvm_text
                 from teal_xdsl.backend.targets import target_for
 
                 return to_llvm_text(_linked(self.module_at("mlir"), request), target_for(request.cpu))
-            case "asm":
+            case "asm" | "ptx":
                 from teal_xdsl.backend.targets import target_for
 
                 backend = backend_for(request)
@@ -175,7 +182,8 @@ class Compilation:
             pipeline_for(request).plan(module)
             for function in module.ops:
                 function.attributes.pop(STATISTICS_ATTRIBUTE, None)
-            copies = lift_copies(find(module, FuncOp)[0], request.statistics)
+            if not request.device:
+                copies = lift_copies(find(module, FuncOp)[0], request.statistics)
         key = ("plan", print_module(module), replace(request, statistics={}).key)
         return cached(key, lambda: object_code(module, request)), copies
 
@@ -235,9 +243,10 @@ def _linked(module: ModuleOp, request: Request) -> ModuleOp:
         module.attributes[HOSTED] = UnitAttr()
     _lower(module, "mlir-llvm", request)
     if not request.ahead_of_time:
-        PollInterrupts().apply(make_context(), module)
+        if not request.device:  # There the runtime answers.
+            PollInterrupts().apply(make_context(), module)
         AddPackedEntry().apply(make_context(), module)
-    elif request.threads:
+    elif request.threads and not request.device:
         LinkThreadPool(always=True).apply(make_context(), module)
     return module
 
@@ -245,6 +254,10 @@ def _linked(module: ModuleOp, request: Request) -> ModuleOp:
 def backend_for(request: Request) -> ModuleType:
     from teal_xdsl.backend.llvm import embedded, upstream
 
+    if request.device:
+        from teal_xdsl.backend.gpu import ptx
+
+        return ptx
     if request.backend == "auto":
         return upstream if request.ahead_of_time and upstream.is_installed() else embedded
     return upstream if request.backend == "mlir" else embedded

@@ -7,6 +7,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from teal_xdsl.backend.targets import target_for
 from teal_xdsl.core.intrinsic import Intrinsic
 from teal_xdsl.ir.context import make_context
 from teal_xdsl.passes.control.check_interrupts import CheckForInterrupts
@@ -51,6 +52,18 @@ __all__ = ["TealToAffine", "TealToLLVM", "explain", "lower", "passes_to"]
 def passes_to(
     stage: str, cpu: str = "native", threads: bool = True, intrinsics: Sequence[Intrinsic] = ()
 ) -> Sequence[ModulePass]:
+    gpu = _GpuPasses(cpu) if target_for(cpu).is_device else None
+    on_cpu = [
+        TensorizeLoops(cpu, tuple(intrinsics)),
+        SumInRuns(),
+        LowerOperators(),
+        CollapseLoops(),
+        SplitComplex(),
+        VectorizeLoops(cpu),
+        UnrollLoops(),
+        PrefetchReads(),
+        StreamStores(cpu),
+    ]
     to_affine = [
         # teal: what to compute
         LinalgToTeal(),
@@ -61,7 +74,7 @@ def passes_to(
         ScheduleLoops(cpu),
         OutlineBlocks(),
         OutlineNests(),
-        ParallelizeLoops(threads),
+        gpu.spread if gpu else ParallelizeLoops(threads),
         # sparse_tensor: which coordinates, and how results are built
         LocateEntries(),
         HoistInvariants(),
@@ -72,15 +85,7 @@ def passes_to(
         # memory, arithmetic and vectors
         Bufferize(),
         ReuseMemory(),
-        TensorizeLoops(cpu, tuple(intrinsics)),
-        SumInRuns(),
-        LowerOperators(),
-        CollapseLoops(),
-        SplitComplex(),
-        VectorizeLoops(cpu),
-        UnrollLoops(),
-        PrefetchReads(),
-        StreamStores(cpu),
+        *(gpu.before_affine if gpu else on_cpu),
         LoopToAffine(cpu),
         LowerPairs(),
         ShareScratchpad(),
@@ -88,8 +93,36 @@ def passes_to(
         LowerChecks(),
     ]
     to_scf = [*to_affine, LowerAffine()]
-    to_llvm = [*to_scf, ExpandMath(cpu), OutlineParallel(), ConvertScfToCf(), ConvertToLLVM(cpu)]
-    return {"mlir-affine": to_affine, "mlir-scf": to_scf, "mlir-llvm": to_llvm}[stage]
+    stages = {"mlir-affine": to_affine, "mlir-scf": to_scf}
+    if gpu:
+        stages["mlir-gpu"] = [*to_scf, ExpandMath(cpu), gpu.outline]
+        stages["mlir-llvm"] = [*stages["mlir-gpu"], ConvertScfToCf(), gpu.to_llvm]
+    else:
+        stages["mlir-llvm"] = [
+            *to_scf,
+            ExpandMath(cpu),
+            OutlineParallel(),
+            ConvertScfToCf(),
+            ConvertToLLVM(cpu),
+        ]
+    return stages[stage]
+
+
+class _GpuPasses:
+    """They are imported only for a program that needs them."""
+
+    def __init__(self, cpu: str) -> None:
+        from teal_xdsl.passes.gpu import balance, lanes, outline, spread, tiles, to_llvm
+
+        self.spread, self.outline = spread.SpreadLoops(), outline.OutlineKernels()
+        self.before_affine = [
+            balance.BalanceRows(),
+            tiles.TileBlocks(cpu),
+            SumInRuns(),
+            LowerOperators(),
+            lanes.MapLanes(),
+        ]
+        self.to_llvm = to_llvm.ConvertGpuToLLVM()
 
 
 def lower(

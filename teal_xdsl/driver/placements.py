@@ -69,7 +69,7 @@ class Pipeline:
 
     def places_of(self, names: Sequence[str], passes: Sequence[ModulePass]) -> dict[int, str]:
         """Where the passes with these names stand. A named pipeline stands where it ends."""
-        ends = {name: passes_to(stage)[-1].name for name, stage in _STAGES.items()}
+        ends = {name: passes_to(stage, self.cpu)[-1].name for name, stage in _STAGES.items()}
         known, places = [each.name for each in passes], dict[int, str]()
         for name in names:
             if ends.get(name, name) not in known:
@@ -119,7 +119,7 @@ class Pipeline:
         return [each for passes in here for each in passes]
 
     def _check_anchor(self, placement: Placement) -> None:
-        names = [*_STAGES, *(each.name for each in passes_to("mlir-llvm"))]
+        names = [*_STAGES, *(each.name for each in passes_to("mlir-llvm", self.cpu))]
         if placement.anchor not in names:
             hint = suggestion(placement.anchor, names, f"it has {', '.join(names)}")
             raise TealError(f"cannot run {placement}: the pipeline has no pass {placement.anchor}{hint}")

@@ -43,6 +43,10 @@ def _itself(kind: type[ModulePass]) -> type[ModulePass]:
 
 
 PASSES: dict[str, Callable[[], type[ModulePass]]] = {
-    kind.name: partial(_itself, kind) for kind in (*map(type, passes_to("mlir-llvm")), *_OUTSIDE_THE_PIPELINE)
+    kind.name: partial(_itself, kind)
+    for kind in (
+        *map(type, [*passes_to("mlir-llvm"), *passes_to("mlir-llvm", "sm_80")]),
+        *_OUTSIDE_THE_PIPELINE,
+    )
 }
 """A front end adds its own. As in xDSL's table, each is a function, so that it can be imported on demand."""

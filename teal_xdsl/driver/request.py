@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from teal_xdsl.core.devices import check_device, target_name
 from teal_xdsl.core.statistics import Statistics
 from teal_xdsl.core.table import ORIGINS
 from teal_xdsl.core.tensor_type import TensorType
@@ -12,7 +13,19 @@ from teal_xdsl.driver.programs import Program, Text
 from teal_xdsl.errors import TealError
 
 BACKENDS = ("auto", "embedded", "mlir")
-STAGES = ("ast", "mlir", "mlir-affine", "mlir-scf", "mlir-llvm", "llvm", "asm", "object", "header")
+STAGES = (
+    "ast",
+    "mlir",
+    "mlir-affine",
+    "mlir-scf",
+    "mlir-gpu",
+    "mlir-llvm",
+    "llvm",
+    "asm",
+    "ptx",
+    "object",
+    "header",
+)
 
 
 def is_ir(source: str, filename: str = "") -> bool:
@@ -47,6 +60,9 @@ class Request:
     threads: bool = True
     backend: str = "auto"
     cpu: str = "native"
+    device: str | None = None
+    """The GPU that the code runs on. `cpu` is then its target."""
+    precision: str = "full"
     ahead_of_time: bool = False
     """Whether the code is for a C linker rather than for this process."""
     is_ir: bool = False
@@ -57,6 +73,15 @@ class Request:
     def __post_init__(self) -> None:
         if self.backend not in BACKENDS:
             raise TealError(f"unknown backend {self.backend!r}; expected one of {', '.join(BACKENDS)}")
+
+    def on_device(self, device: str | None, precision: str = "full") -> "Request":
+        """A precision matters only on a GPU, where operands may also take a program unasked."""
+        target, request = target_name(precision), replace(self, precision=precision)
+        if device in (None, "cpu"):
+            return request
+        if self.backend == "mlir" or self.cpu not in ("native", target):
+            raise TealError("a GPU takes neither the back end mlir nor the name of a CPU")
+        return replace(request, device=check_device(device), cpu=target)
 
     @property
     def program(self) -> Program:

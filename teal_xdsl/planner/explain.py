@@ -23,6 +23,7 @@ from teal_xdsl.core.terms import (
     sweeps_text,
 )
 from teal_xdsl.planner.cancellation import Checked
+from teal_xdsl.planner.mapping import MAPPINGS
 from teal_xdsl.planner.nests import Loops, Nest
 from teal_xdsl.planner.plan import Plan
 
@@ -77,6 +78,9 @@ def _describe_nest(nest: Nest, plan: Plan) -> list[str]:
         f"work about {nest.loops.work:.2g}",
         "one slice at a time" if is_fused else f"memory about {bytes_text(size)}",
     ]
+    if plan.estimates.target.is_device and not MAPPINGS & {step.kind for step in statement.steps or ()}:
+        has_lanes = any(step.kind == "vectorize" for step in statement.steps or ())
+        facts.append("runs in one warp" if has_lanes else "runs in one device thread")
     sweeps = f"for {sweeps_text(statement.sweeps)}: " if statement.sweeps else ""
     is_combined = statement.start and not sweeps and isinstance(statement.body, Reduce)
     facts += (

@@ -54,7 +54,7 @@ class Finisher:
         if contraction:
             steps = Tiler(contraction, self.machine).steps(threads)
         elif given or self.is_plain or not (steps := transposing_steps(nest, estimates, threads)):
-            steps = [*_reorders(nest.loops, first, given), *given]
+            steps = [*reorders(nest.loops, first, given), *given]
             if (
                 tuner.shared
                 and not self.is_plain
@@ -147,8 +147,8 @@ class Finisher:
         return self.copies[source, dimensions]
 
 
-def _reorders(loops: Loops, order: Order, given: Sequence[Step]) -> list[Step]:
+def reorders(loops: Loops, order: Order, given: Sequence[Step]) -> list[Step]:
     names = tuple(index.name for index in order)
     is_given = any(step.kind == "reorder" and set(step.names) >= set(names) for step in given)
     own = [Step("reorder", names)] if order != loops.scope.indices and not is_given else []
-    return own + [step for inner in loops.inner for step in _reorders(inner, inner.order, given)]
+    return own + [step for inner in loops.inner for step in reorders(inner, inner.order, given)]

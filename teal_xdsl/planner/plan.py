@@ -24,6 +24,7 @@ from teal_xdsl.planner.finishing import Finisher
 from teal_xdsl.planner.fusion import RowFuser
 from teal_xdsl.planner.inlining import inline_where_cheaper, share_reductions
 from teal_xdsl.planner.machine import Machine
+from teal_xdsl.planner.mapping import DeviceFinisher
 from teal_xdsl.planner.naming import canonical
 from teal_xdsl.planner.nests import Nest
 from teal_xdsl.planner.temporaries import UNNAMED, StatementPlanner
@@ -58,9 +59,8 @@ def make_plan(
     variables = program.variables
     planner = StatementPlanner(estimates, index_bits, any(each.type.is_sparse for each in variables))
     user_steps, last = _steps_by_nest(program, schedule), program.statements[-1].target.name
-    finisher = Finisher(
-        planner, machine, schedule.is_plain, dict(user_steps), {each.name for each in variables}
-    )
+    kind = DeviceFinisher if machine.target.is_device else Finisher
+    finisher = kind(planner, machine, schedule.is_plain, dict(user_steps), {each.name for each in variables})
     bare = last if any(step.nest is None for step in schedule.steps) else None
     runs = _RunPlanner(finisher, schedule, user_steps, bare)
     lines = BlockPlanner(estimates, runs.plan, finisher).lines(program.lines, program.results)
@@ -69,7 +69,7 @@ def make_plan(
         raise replace(step, nest=name).error(f"no loop nest computes {name}; the nests are {known}")
 
     by_target = {nest.statement.target: nest for nest in finisher.nests}
-    if not schedule.is_plain:
+    if not (schedule.is_plain or machine.target.is_device):
         lines = RowFuser(by_target, estimates, machine, set(user_steps)).lines(lines, program.results)
     statements = list(statements_in(lines))
     nests = tuple(

@@ -15,6 +15,7 @@ from teal_xdsl.driver.gradients import Gradient
 from teal_xdsl.driver.programs import Program, Text
 from teal_xdsl.driver.request import Request, is_ir
 from teal_xdsl.errors import TealError, TealWarning
+from teal_xdsl.runtime import remote
 from teal_xdsl.runtime.array_operators import Traceable
 from teal_xdsl.runtime.calling.extending import Paths, extensions_from, extensions_state, restore_extensions
 from teal_xdsl.runtime.calling.operands import (
@@ -32,6 +33,7 @@ from teal_xdsl.runtime.tensors.numbers import describe
 from teal_xdsl.runtime.tensors.storage import Storage
 
 if TYPE_CHECKING:
+    from teal_xdsl.runtime.devices.calls import DeviceCall
     from teal_xdsl.runtime.tuning.report import Tuned
 
 _PICKLE_VERSION = 1
@@ -72,6 +74,8 @@ class Kernel:
         """
         if not (isinstance(seconds, Real) and 0 <= seconds < math.inf):
             raise TealError(f"expected the seconds to tune for, but found {describe(seconds)}")
+        if _device_call(self._program, None, operands):
+            raise TealError("tuning times schedules for the CPU, and this call would run on a GPU")
         if cluster_calls(operands):
             raise TealError("tuning needs operands in this process, and these are sharded")
         with compiling():
@@ -89,7 +93,8 @@ class Kernel:
         with compiling():
             from teal_xdsl.backend.c.header import make_header
 
-        request = compilation.request
+        if (request := compilation.request).device:
+            raise TealError("a program for a GPU has no C header")
         return make_header(request.name, compilation.signature, threads=request.threads, source=request.text)
 
     def gradient(self, /, *names: str) -> "Kernel":
@@ -101,7 +106,8 @@ class Kernel:
         if request.is_ir:
             raise TealError("for the gradient of IR, run the pass teal-gradient on it")
         gradient = Gradient(request.program, [_text(name, "name of an operand") for name in names])
-        return Kernel(_program(gradient, request.formats, None, request.backend, request.extensions))
+        program = _program(gradient, request.formats, None, request.backend, request.extensions)
+        return Kernel(program.on_device(request.device, request.precision))
 
     def as_operator(
         self,
@@ -128,6 +134,8 @@ class Kernel:
         return linear_operator(_run, self._program, operands, given, columns)
 
     def _compilation(self, out: object, operands: dict[str, object]) -> Compilation:
+        if call := _device_call(self._program, out, operands):
+            return call.compilation()
         storages, outputs = _bind(self._program, out, operands)
         variant, _ = self._program.variant_for(storages, outputs)
         return variant.planned_for(variant.statistics(storages))
@@ -136,6 +144,7 @@ class Kernel:
         request = self._program.request
         options = {"formats": request.formats, "schedule": request.schedule}
         options["backend"] = None if request.backend == "auto" else request.backend
+        options |= _device_options(request)
         stated = "".join(f", {name}={value!r}" for name, value in options.items() if value)
         interface, text = self._program.interface, request.text.strip()
         text = text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}..."
@@ -156,6 +165,7 @@ class Kernel:
             **({"gradients": gradients} if gradients else {}),
             **options,
             **extensions_state(request.extensions),
+            **_device_options(request),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -165,7 +175,13 @@ class Kernel:
             source = Gradient(Request(source).program, names)
         self._program = _program(
             source, state["formats"], state["schedule"], state["backend"], restore_extensions(state)
-        )
+        ).on_device(state.get("device"), state.get("precision"))
+
+
+def _device_options(request: Request) -> dict[str, Any]:
+    """Those that differ from their defaults."""
+    options = {"device": request.device, "precision": request.precision}
+    return {name: value for name, value in options.items() if value not in (None, "full")}
 
 
 class IRKernel(Kernel):
@@ -234,6 +250,8 @@ def compile(
     load: Paths = (),
     before: Mapping[str, str] | None = None,
     after: Mapping[str, str] | None = None,
+    device: str | None = None,
+    precision: str = "full",
 ) -> Kernel:
     """Check a program, in TEAL's language or in MLIR's text, and return its `Kernel`.
 
@@ -241,11 +259,14 @@ def compile(
     `"reorder(i, k, j); unroll(k, 4)"`, or `"none"` for plain loops; the planner completes it.
     `backend` is `"embedded"`, `"mlir"` for the upstream tools, or `"auto"`.
     `load` names plug-in files. `before` and `after` add passes to the pipeline: `{"teal-plan": "my-pass"}`.
+    `device` is `"cuda"` or `"cuda-emulated"`. There, `precision="tf32"` lets f32 products use tensor cores.
     """
     options = formats, schedule, backend, extensions_from(load, before, after)
     if isinstance(source, str) and is_ir(source):  # pyright: ignore[reportUnnecessaryIsInstance]
+        if device not in (None, "cpu"):
+            raise TealError("a kernel from IR runs only on the CPU")
         return IRKernel(_ir_request(source, *options))
-    program = _program(source, *options)
+    program = _program(source, *options).on_device(device, precision)
     _warn(program)
     return Kernel(program)
 
@@ -301,6 +322,8 @@ def _run(program: Dispatcher, out: object, operands: dict[str, object]) -> Any:
             if out is not None:
                 raise TealError("a kernel takes no out= inside a traced function; assign its result")
             return value.call_kernel(program, operands)
+    if call := _device_call(program, out, operands):
+        return call.run()
     if cluster := cluster_calls(operands):
         return cluster.run(program, out, operands)
     storages, outputs = _bind(program, out, operands)
@@ -311,6 +334,17 @@ def _run(program: Dispatcher, out: object, operands: dict[str, object]) -> Any:
         results = list(map(wrap_result, program.run(storages)))
     remember_call(program, out, operands, storages, outputs)
     return results[0] if len(results) == 1 else tuple(results)
+
+
+def _device_call(program: Dispatcher, out: object, operands: dict[str, object]) -> "DeviceCall | None":
+    outputs = cast(tuple[object, ...], out if isinstance(out, tuple) else (out,))
+    if not (program.request.device or any(map(remote.device_of, (*operands.values(), *outputs)))):
+        return None
+    if cluster_calls(operands):
+        raise TealError("sharded operands cannot run on a GPU")
+    from teal_xdsl.runtime.devices.calls import DeviceCall
+
+    return DeviceCall(program, out, operands)
 
 
 def _deliver(result: Array | Storage, output: Array | None) -> object:

@@ -1,4 +1,4 @@
-"""Recognizes the operands that lie on a cluster, without importing Dask or `teal_xdsl.distributed`."""
+"""Recognizes the operands that lie on a cluster or a GPU, without importing what runs programs there."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -24,6 +24,27 @@ def register(load: Callable[[], ClusterCalls]) -> None:
 
 class Remote:
     """The base of `distributed.Sharded`."""
+
+
+class OnDevice:
+    """The base of `DeviceTensor`."""
+
+    device: str
+
+
+move_to_device: Callable[[Any, str], Any]
+"""Takes a `Storage`. The package sets it."""
+
+
+def device_of(value: Any) -> str | None:
+    if isinstance(value, OnDevice):
+        return value.device
+    library = value.__class__.__module__.partition(".")[0]
+    if library in ("numpy", "builtins", "scipy", "teal_xdsl"):
+        return None
+    if library == "torch":
+        return "cuda" if getattr(value, "is_cuda", False) else None
+    return "cuda" if library == "cupyx" or hasattr(value, "__cuda_array_interface__") else None
 
 
 def is_dask_array(value: object) -> bool:

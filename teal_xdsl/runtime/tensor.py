@@ -11,6 +11,7 @@ from teal_xdsl.core.dtypes import DType, Scalar
 from teal_xdsl.core.formats import Format, parse_format
 from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.errors import TealError
+from teal_xdsl.runtime import remote
 from teal_xdsl.runtime.array_operators import ArrayOperators
 from teal_xdsl.runtime.dask_arrays import computed
 from teal_xdsl.runtime.execution.conversion import convert
@@ -113,6 +114,10 @@ class Tensor(ArrayOperators):
     def asformat(self, format: str) -> "Tensor":
         """The same tensor in another format."""
         return tensor(self, format)
+
+    def to_device(self, device: str) -> Any:
+        """A copy in the memory of `"cuda"` or `"cuda-emulated"`, where kernels that take it then run."""
+        return self if device == "cpu" else remote.move_to_device(self._storage, device)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if not self._storage.type.is_sparse:

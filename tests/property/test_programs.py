@@ -48,6 +48,12 @@ def test_plain_loops_and_the_plan_give_the_same_answer(random):
         case.check(teal.compile(case.source, schedule=schedule)(**case.operands))
 
 
+@examples(8)
+def test_a_gpu_agrees_with_numpy(random):
+    case = noted_case(random)
+    case.check(teal.compile(case.source, device="cuda-emulated")(**case.operands))
+
+
 @pytest.mark.upstream
 @examples(3)
 def test_the_upstream_back_end_agrees_with_numpy(random):

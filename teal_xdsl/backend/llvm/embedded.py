@@ -15,7 +15,7 @@ from teal_xdsl.errors import TealError
 
 
 @contextmanager
-def _optimized(module: ModuleOp, target: Target) -> Generator[Any]:
+def optimized(module: ModuleOp, target: Target) -> Generator[Any]:
     text = to_llvm_text(module, target)
     with using_llvm() as llvm, ExitStack() as stack:
         own = stack.enter_context
@@ -32,10 +32,10 @@ def _optimized(module: ModuleOp, target: Target) -> Generator[Any]:
 
 def make_object(module: ModuleOp, target: Target) -> bytes:
     """A position-independent object file, from a module of the llvm dialect."""
-    with _optimized(module, target) as code:
+    with optimized(module, target) as code:
         return target_machine(target).emit_object(code)
 
 
 def make_assembly(module: ModuleOp, target: Target) -> str:
-    with _optimized(module, target) as code:
+    with optimized(module, target) as code:
         return target_machine(target).emit_assembly(code)

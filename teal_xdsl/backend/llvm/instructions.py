@@ -157,7 +157,8 @@ def _return(op: llvm.ReturnOp, names: Names) -> str:
 
 _OPCODES_BY_FORM: dict[Callable[[Any, Names], str], str] = {
     _binary: "add sub mul sdiv udiv srem urem and or xor shl lshr ashr fadd fsub fmul fdiv frem",
-    _cast: "trunc zext sext fptrunc fpext sitofp uitofp fptosi fptoui bitcast ptrtoint inttoptr",
+    _cast: "trunc zext sext fptrunc fpext sitofp uitofp fptosi fptoui bitcast ptrtoint inttoptr "
+    "addrspacecast",
     _listed: "fneg select extractelement insertelement unreachable",
     _member: "extractvalue insertvalue",
     _icmp: "icmp",

@@ -8,6 +8,7 @@ from xdsl.dialects import llvm
 from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     FloatAttr,
+    IntAttr,
     IntegerAttr,
     IntegerType,
     StringAttr,
@@ -36,6 +37,8 @@ def symbol(name: str) -> str:
 
 @lru_cache
 def spell(type: Attribute) -> str:
+    if isinstance(type, llvm.LLVMPointerType) and isinstance(type.addr_space, IntAttr):
+        return f"ptr addrspace({type.addr_space.data})"
     if type.name in _SIMPLE_TYPES:
         return _SIMPLE_TYPES[type.name]
     if isinstance(type, IntegerType):

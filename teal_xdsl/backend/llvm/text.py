@@ -16,6 +16,7 @@ from teal_xdsl.backend.llvm.instructions import Names, instruction
 from teal_xdsl.backend.llvm.machine import data_layout
 from teal_xdsl.backend.llvm.spelling import literal, quoted, spell, symbol
 from teal_xdsl.core.target import Target
+from teal_xdsl.dialects.llvm import KERNEL
 from teal_xdsl.ir.unsupported import unsupported
 
 _PASSED_THROUGH = ("alwaysinline", "nobuiltin", "noinline", "optnone", "returns_twice")
@@ -75,6 +76,7 @@ def _header(function: llvm.FuncOp, names: Names) -> str:
         [
             "define" if entry else "declare",
             *([] if linkage == "external" else [linkage]),
+            *(["ptx_kernel"] if KERNEL in function.attributes else []),
             *_parameter_attributes(function.res_attrs, 0),
             spell(signature.output),
             f"{symbol(function.sym_name.data)}({', '.join(parameters)})",
@@ -109,10 +111,14 @@ def _global(op: llvm.GlobalOp) -> str:
         value = literal(op.value)
     elif initializer == [llvm.ZeroOp, llvm.ReturnOp]:
         value = "zeroinitializer"
+    elif op.addr_space.value.data and not initializer:
+        value = "undef"
     else:
         raise unsupported(op, "expected a literal or zero as its initial value")
     linkage = "" if op.linkage.linkage.data == "external" else f"{op.linkage.linkage.data} "
     kind = "constant" if op.constant else "global"
+    if space := op.addr_space.value.data:
+        kind = f"addrspace({space}) {kind}"
     alignment = f", align {op.alignment.value.data}" if op.alignment else ""
     return f"{symbol(op.sym_name.data)} = {linkage}{kind} {spell(op.global_type)} {value}{alignment}"
 

@@ -5,7 +5,7 @@ from functools import cache
 
 from teal_xdsl.backend.binding import using_llvm
 from teal_xdsl.backend.resources import usable_cores
-from teal_xdsl.backend.targets import aarch64, x86
+from teal_xdsl.backend.targets import aarch64, nvidia, x86
 from teal_xdsl.core.target import Target
 from teal_xdsl.errors import TealError
 
@@ -31,6 +31,8 @@ def target_for(cpu: str) -> Target:
     """The target that `--cpu` names: `native`, or a processor in LLVM's spelling."""
     if cpu == "native":
         return host_target()
+    if cpu in nvidia.GPUS:
+        return nvidia.GPUS[cpu]
     if cpu not in CPUS:
         raise TealError(f"unknown CPU {cpu!r}; expected one of native, {', '.join(sorted(CPUS))}")
     return CPUS[cpu]

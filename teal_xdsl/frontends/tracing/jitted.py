@@ -16,7 +16,7 @@ from teal_xdsl.errors import Location, TealError, suggestion
 from teal_xdsl.frontends.arrays.graph import current_scope, is_library
 from teal_xdsl.frontends.arrays.traced import Terms, error_at_line
 from teal_xdsl.frontends.tracing.stand_in import StandIn
-from teal_xdsl.frontends.tracing.trace import tracing
+from teal_xdsl.frontends.tracing.trace import described, tracing
 from teal_xdsl.frontends.tracing.trees import flatten, rebuild
 from teal_xdsl.frontends.tracing.values import Cell, Value, array_of, is_weak
 from teal_xdsl.runtime.interop.scipy_matrices import is_scipy, is_scipy_matrix
@@ -195,7 +195,7 @@ def _kind_of(leaf: Any) -> Hashable:
         return kind, leaf.dtype, leaf.shape, getattr(leaf, "blocksize", None)
     if isinstance(leaf, Remote):
         raise TealError("a jitted function takes no sharded operands; gather them, or use a kernel")
-    storage = storage_of(leaf)
+    storage = storage_of(described(leaf))
     return storage.type, storage.shape
 
 

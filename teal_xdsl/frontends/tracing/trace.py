@@ -17,6 +17,17 @@ from teal_xdsl.frontends.arrays.emitter import Emitter
 from teal_xdsl.frontends.arrays.graph import Array, Scope, current_scope, new_scope
 from teal_xdsl.plumbing.recursion import deep_recursion
 from teal_xdsl.runtime.calling.operands import as_operand
+from teal_xdsl.runtime.remote import device_of
+
+
+def described(value: Any, is_converted: bool = False) -> Any:
+    """Something that tells its type and its shape, in place of a value on a GPU."""
+    if not device_of(value):
+        return value
+    from teal_xdsl.runtime.devices.foreign import storage_on_device
+    from teal_xdsl.runtime.devices.memory import on_host
+
+    return on_host(storage_on_device(value)) if is_converted else storage_on_device(value)
 
 
 class Trace:
@@ -38,7 +49,7 @@ class Trace:
             order = len(getattr(value, "shape", ()))
             if name in self._formats:
                 self.declarations[name] = Declaration(format=parse_format(self._formats[name], order))
-            storage = as_operand(value, order, self.declarations.get(name))
+            storage = as_operand(described(value, name in self._formats), order, self.declarations.get(name))
         except TealError as error:
             raise TealError(f"operand {name}: {error}") from None
         token = current_scope.set(self.scope)

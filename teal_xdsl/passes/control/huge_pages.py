@@ -7,12 +7,13 @@ from xdsl.ir import SSAValue
 from teal_xdsl.ir.builder import INDEX, Builder
 from teal_xdsl.ir.functions import call, declare
 
+ADVICE = "advise_huge_pages"
 HUGE_PAGES_FROM = 2**22
 _PAGE, _MADV_HUGEPAGE = 2**12, 14
 
 
 def ask_for_huge_pages(build: Builder, address: SSAValue, size: SSAValue) -> None:
-    call(build, "advise_huge_pages", _advise, address, size, is_inlined=False)
+    call(build, ADVICE, _advise, address, size, is_inlined=False)
 
 
 def _advise(build: Builder, address: SSAValue, size: SSAValue) -> SSAValue:

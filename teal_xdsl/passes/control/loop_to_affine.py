@@ -32,6 +32,7 @@ from teal_xdsl.ir.analysis import (
 )
 from teal_xdsl.ir.builder import INDEX, Builder
 from teal_xdsl.ir.entries import before_loops
+from teal_xdsl.ir.hosting import is_for_gpu
 from teal_xdsl.ir.rewriting import ByType, Patterns, apply_patterns
 
 
@@ -130,7 +131,7 @@ def _update_lanes(build: Builder, op: loop.UpdateOp, type: VectorType, has_fma: 
 def lower_read(op: loop.ReadOp, rewriter: PatternRewriter) -> None:
     """Whether a sparse operand has an entry is unpredictable, so select an address rather than branch."""
     build, source = Builder(rewriter), op.source
-    if not is_top_level(op.otherwise) or source.type != array_type(op.result.type):
+    if not is_top_level(op.otherwise) or source.type != array_type(op.result.type) or is_for_gpu(op):
         value = build.choose(op.condition, lambda: build.load(source, *op.subscripts), lambda: op.otherwise)
     else:
         with before_loops(build):

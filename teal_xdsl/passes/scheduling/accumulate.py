@@ -19,10 +19,12 @@ def keep_in_register(build: Builder, nest: loop.BufferOp) -> None:
     (update,) = nest.updates
     chain = loops_around(update, nest)
     trailing = list(takewhile(lambda each: each.has(Mark.REDUCTION), reversed(chain)))
-    if not trailing or len(trailing) == len(chain) or any(each.has(Mark.TENSORIZE) for each in chain):
+    is_tensorized = any(map(Mark.TENSORIZE.on, chain)) and not any(map(Mark.SIDE.on, chain))
+    if not trailing or len(trailing) == len(chain) or is_tensorized:
         return
     first = trailing[-1]
     is_complete = not nest.start and not any(each.has(Mark.REDUCTION) for each in chain[: -len(trailing)])
+    is_complete &= not any(map(Mark.BALANCE.on, chain))
     with build.at(InsertPoint.after(first)):
         partial = build.insert(loop.BufferOp("partial", [], neutral(build, nest), update.value.type))
         mask = update.mask and build.value(teal.PresentOp(partial.result))

@@ -52,9 +52,9 @@ class ShareOutLoop(RewritePattern):
                 chunks = build.select(
                     build.compare("eq", workers, 1), 1, build.mul(workers, CHUNKS_PER_WORKER)
                 )
-        parallel = _split_into_chunks(build, op, workers, chunks)
+        parallel = split_into_chunks(build, op, workers, chunks, tensor_stored_by(op))
         if needs_copies and (merge := give_each_chunk_a_copy(build, buffer, parallel, op)):
-            _split_into_chunks(build, merge, workers, workers)
+            split_into_chunks(build, merge, workers, workers, None)
 
 
 def _rows_to_sort_into(op: loop.ForOp, buffer: loop.BufferOp) -> list[SSAValue]:
@@ -118,10 +118,10 @@ def _is_whole(op: loop.ForOp) -> bool:
     return constant_value(op.start) == 0 and is_top_level(op.stop)
 
 
-def _split_into_chunks(
-    build: Builder, op: loop.ForOp, workers: SSAValue, chunks: SSAValue
+def split_into_chunks(
+    build: Builder, op: loop.ForOp, workers: SSAValue, chunks: SSAValue, guide: SSAValue | None
 ) -> loop.ParallelOp:
-    guide = _tensor_stored_by(op)
+    """The chunks have equal numbers of the guide's entries, or else of coordinates."""
     unit = op.step * (op.number(Mark.VECTORIZE) or 1) * (op.number(Mark.UNROLL) or 1)
 
     def boundary(chunk: SSAValue) -> SSAValue:
@@ -142,7 +142,7 @@ def _split_into_chunks(
     return parallel
 
 
-def _tensor_stored_by(op: loop.ForOp) -> SSAValue | None:
+def tensor_stored_by(op: loop.ForOp) -> SSAValue | None:
     """A sparse tensor whose first level holds the loop's coordinates."""
     if _is_whole(op):
         coordinates = _coordinates_of(op)

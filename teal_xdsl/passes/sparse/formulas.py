@@ -16,6 +16,7 @@ from teal_xdsl.dialects import arith, loop
 from teal_xdsl.dialects.types import memory_type
 from teal_xdsl.ir.builder import INDEX, Builder, Operand, constant_value, element_type
 from teal_xdsl.ir.entries import allocate, checked_product, fill
+from teal_xdsl.passes.sparse.scans import scan
 from teal_xdsl.passes.sparse.sinks import counts_to_starts
 
 Arrays = dict[tuple[str, int], SSAValue]
@@ -180,11 +181,9 @@ class IRLevel(LevelView):
         return Formula(self, counts_to_starts(self.build, array.memory, array.size.value))
 
     def running_max(self, array: Any) -> Any:
-        build, greatest = self.build, self.build.variable(0, "greatest")
-        with build.loop(0, array.size.value) as at:
-            build.store(build.max(build.load(greatest), build.load_index(array.memory, at)), greatest)
-            build.store_index(build.load(greatest), array.memory, at)
-        return Formula(self, build.load(greatest))
+        return Formula(
+            self, scan(self.build, self.build.max, array.memory, array.size.value, is_inclusive=True)
+        )
 
 
 class IRNode:

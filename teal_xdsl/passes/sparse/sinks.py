@@ -12,6 +12,7 @@ from teal_xdsl.core.tensor_type import TensorType
 from teal_xdsl.dialects import loop
 from teal_xdsl.ir.builder import INDEX, Builder, Operand
 from teal_xdsl.ir.entries import allocate
+from teal_xdsl.passes.sparse.scans import scan
 
 
 class Sink(Protocol):
@@ -57,9 +58,4 @@ def new_counts(build: Builder, chunks: SSAValue) -> SSAValue:
 
 def counts_to_starts(build: Builder, counts: SSAValue, length: SSAValue) -> SSAValue:
     """Replace each count by the sum of those before it, and give the total."""
-    total = build.variable(0, "total")
-    with build.loop(0, length) as at:
-        count, start = build.load_index(counts, at), build.load(total)
-        build.store_index(start, counts, at)
-        build.store(build.add(start, count), total)
-    return build.load(total)
+    return scan(build, build.add, counts, length, is_inclusive=False)

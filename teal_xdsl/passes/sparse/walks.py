@@ -92,6 +92,8 @@ def _count(build: Builder, op: loop.ForOp, fiber: Fiber, body: Body) -> None:
         return
     entries = loop.ForOp(op.label.data, begin, end, attributes=marks if fiber.is_one_to_one else None)
     entries.counter.name_hint = "position"
+    if entries.has(Mark.BALANCE):
+        entries.mark(Mark.ON_POSITIONS)
     is_whole = reaches_end and constant_value(op.start) == 0
     if entries.has(Mark.VECTORIZE) and is_whole and above.level.kind.is_listed:
         entries.mark(Mark.SAFE_FROM_ZERO)  # The coordinates of earlier fibers lie in the loop's range too.

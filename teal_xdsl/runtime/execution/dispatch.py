@@ -49,7 +49,7 @@ class Typing:
     requirements: tuple[Requirement, ...]
     narrowings: "tuple[Narrowing, ...]"
     needs_skew: bool
-    """Skew tells how often the entries of two accesses meet."""
+    """Skew tells how often the entries of two accesses meet, and how a GPU should share out rows."""
 
     @staticmethod
     def of(compilation: Compilation) -> "Typing":
@@ -61,7 +61,8 @@ class Typing:
             compilation.signature,
             tuple(compilation.specialization.requirements),
             find_narrowings(program, compilation.request.weak),
-            sum(access.variable.type.is_sparse for access in accesses) > 1,
+            sum(access.variable.type.is_sparse for access in accesses) > 1
+            or bool(compilation.request.device),
         )
 
 
@@ -216,6 +217,14 @@ class Dispatcher:
         self._variants: dict[Hashable, Variant] = {}
         self._calls: dict[Hashable, Call] = {}
         self.shortcuts: dict[Hashable, Shortcut] = {}
+        self._twins: dict[Hashable, Dispatcher] = {}
+
+    def on_device(self, device: str | None, precision: str | None = None) -> "Dispatcher":
+        """The same program."""
+        request = self.request.on_device(device, self.request.precision if precision is None else precision)
+        if (key := (request.device, request.precision)) == (self.request.device, self.request.precision):
+            return self
+        return self._twins.get(key) or self._twins.setdefault(key, Dispatcher(request))
 
     @property
     def checked(self) -> CheckedProgram:

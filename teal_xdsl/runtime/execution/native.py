@@ -30,6 +30,10 @@ class NativeFunction:
         if self._object.defines(STOP_FLAG):
             self.call = Interruptible(self.call, self._object.address(STOP_FLAG))
 
+    def text(self, symbol: str) -> bytes:
+        """A string that the object defines."""
+        return ctypes.string_at(self._object.address(symbol))
+
 
 class _PyMethodDef(ctypes.Structure):
     _fields_ = (

@@ -34,9 +34,9 @@ from teal_xdsl.ir.llvm_types import flat_types
 from teal_xdsl.ir.unsupported import unsupported
 from teal_xdsl.passes.llvm.to_llvm import arith, complex, func, math, memref, transfers, vector
 from teal_xdsl.passes.llvm.to_llvm.c_interface import C_PREFIX, define_c_interface
-from teal_xdsl.passes.llvm.to_llvm.conversion import Conversion, Descriptor
+from teal_xdsl.passes.llvm.to_llvm.conversion import Conversion, Descriptor, Pattern
 
-__all__ = ["ConvertToLLVM"]
+__all__ = ["ConvertToLLVM", "convert_functions"]
 
 _PATTERNS = (
     arith.PATTERNS
@@ -65,7 +65,7 @@ def _copy(op: Operation, build: Conversion) -> Sequence[SSAValue]:
 def _convert_op(op: Operation, build: Conversion) -> None:
     build.location = op.location
     try:
-        results = _PATTERNS.get(op.name, _copy)(op, build)
+        results = build.patterns.get(op.name, _copy)(op, build)
     except TealError as error:
         raise unsupported(op, str(error)) from None
     if isinstance(results, SSAValue | Descriptor):
@@ -125,7 +125,11 @@ def _convert_signature(
 
 
 def _convert_function(
-    old: FuncOp | llvm.FuncOp, module: ModuleBuilder, renamed: Mapping[str, str], target: Target
+    old: FuncOp | llvm.FuncOp,
+    module: ModuleBuilder,
+    renamed: Mapping[str, str],
+    target: Target,
+    patterns: Mapping[str, Pattern],
 ) -> None:
     if isinstance(old, llvm.FuncOp):
         new = old.clone_without_regions()
@@ -138,7 +142,25 @@ def _convert_function(
     new.location = old.location
     if old.body.blocks:
         new.body.add_block(Block(arg_types=new.function_type.inputs.data))
-        _convert_body(old.body, Conversion(module, new, renamed))
+        _convert_body(old.body, Conversion(module, new, renamed, patterns))
+
+
+def convert_functions(op: ModuleOp, cpu: str, added: Mapping[str, Pattern]) -> None:
+    patterns = {**_PATTERNS, **added}
+    functions = [function for function in op.ops if isinstance(function, FuncOp | llvm.FuncOp)]
+    # No C name has a dot, so a kernel that is called `exp` or `free` cannot capture calls to libc.
+    internal = [f.sym_name.data for f in functions if isinstance(f, FuncOp) and _is_internal(f)]
+    renamed = {name: f"teal.{name}" for name in internal}
+    module = ModuleBuilder(op)
+    module.symbols -= renamed.keys()
+    # A module that calls one of its own C interfaces has declared it.
+    interfaces = {
+        C_PREFIX + f.sym_name.data for f in functions if isinstance(f, FuncOp) and _has_c_interface(f)
+    }
+    for function in functions:
+        function.detach()
+        if function.body.blocks or function.sym_name.data not in interfaces:
+            _convert_function(function, module, renamed, target_for(cpu), patterns)
 
 
 @dataclass(frozen=True)
@@ -150,17 +172,4 @@ class ConvertToLLVM(ModulePass):
     """It decides how C passes complex numbers."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        functions = [function for function in op.ops if isinstance(function, FuncOp | llvm.FuncOp)]
-        # No C name has a dot, so a kernel that is called `exp` or `free` cannot capture calls to libc.
-        internal = [f.sym_name.data for f in functions if isinstance(f, FuncOp) and _is_internal(f)]
-        renamed = {name: f"teal.{name}" for name in internal}
-        module = ModuleBuilder(op)
-        module.symbols -= renamed.keys()
-        # A module that calls one of its own C interfaces has declared it.
-        interfaces = {
-            C_PREFIX + f.sym_name.data for f in functions if isinstance(f, FuncOp) and _has_c_interface(f)
-        }
-        for function in functions:
-            function.detach()
-            if function.body.blocks or function.sym_name.data not in interfaces:
-                _convert_function(function, module, renamed, target_for(self.cpu))
+        convert_functions(op, self.cpu, {})

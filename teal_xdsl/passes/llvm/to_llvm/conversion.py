@@ -67,9 +67,15 @@ Pattern = Callable[[Any, "Conversion"], Translated | Sequence[Translated] | None
 class Conversion(Builder):
     """Builds the llvm twin of one function, and remembers what became of each value and block."""
 
-    def __init__(self, module: ModuleBuilder, function: llvm.FuncOp, renamed: Mapping[str, str]):
+    def __init__(
+        self,
+        module: ModuleBuilder,
+        function: llvm.FuncOp,
+        renamed: Mapping[str, str],
+        patterns: Mapping[str, Pattern],
+    ):
         super().__init__(module, function)
-        self.renamed = renamed
+        self.renamed, self.patterns = renamed, patterns
         self.values: dict[SSAValue, Translated] = {}
         self.blocks: dict[Block, Block] = {}
 

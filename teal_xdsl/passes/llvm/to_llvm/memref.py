@@ -32,7 +32,14 @@ from teal_xdsl.passes.llvm.to_llvm.conversion import Conversion, Descriptor, Pat
 
 _ATOMICS = {
     **{"addi": "add", "addf": "fadd", "assign": "xchg", "andi": "and", "ori": "or", "xori": "xor"},
-    **{"maxs": "max", "mins": "min", "maxu": "umax", "minu": "umin"},
+    **{
+        "maxs": "max",
+        "mins": "min",
+        "maxu": "umax",
+        "minu": "umin",
+        "maximumf": "fmaximum",
+        "minimumf": "fminimum",
+    },
 }
 _ACQUIRE_RELEASE = IntegerAttr(6, i64)
 
@@ -50,7 +57,7 @@ def _merge(static: Sequence[int] | DenseArrayBase[IntegerType], dynamic: Sequenc
 # Allocation
 
 
-def _fresh(buffer: SSAValue, type: MemRefType, sizes: Sequence[Operand], build: Conversion) -> Descriptor:
+def fresh(buffer: SSAValue, type: MemRefType, sizes: Sequence[Operand], build: Conversion) -> Descriptor:
     if not isinstance(type.layout, NoneAttr):
         raise TealError(f"expected the identity layout, found {type}")
     strides: list[Operand] = [1] if sizes else []
@@ -73,24 +80,31 @@ def _allocate(function: str, arguments: Sequence[SSAValue], build: Conversion) -
     return build.call_for(POINTER, function, *arguments)
 
 
-def _lower_alloc(op: memref.AllocOp, build: Conversion) -> Descriptor:
-    type = _result_type(op)
-    sizes = _merge(type.get_shape(), build.each(op.dynamic_sizes))
-    if isa(symbol := op.attributes.get(SYMBOL), StringAttr) and isa(
-        offset := op.attributes[OFFSET], IntegerAttr
-    ):
-        return _fresh(build.offset(build.address_of(symbol.data), offset.value.data, i8), type, sizes, build)
+def sizes_and_bytes(
+    type: MemRefType, dynamic: Sequence[SSAValue], build: Conversion
+) -> tuple[list[Operand], SSAValue]:
+    sizes = _merge(type.get_shape(), build.each(dynamic))
     # Saturating, so that a size that overflows fails rather than gets a small buffer.
     size = build.constant(size_of(type.element_type))
     for extent in sizes:
         size = build.intrinsic("umul.fix.sat", size, extent, build.constant(0, i32))
     # Asked for no bytes, malloc may return the null pointer that otherwise means failure.
-    size = build.intrinsic("umax", size, 1)
+    return sizes, build.intrinsic("umax", size, 1)
+
+
+def _lower_alloc(op: memref.AllocOp, build: Conversion) -> Descriptor:
+    type = _result_type(op)
+    if isa(symbol := op.attributes.get(SYMBOL), StringAttr) and isa(
+        offset := op.attributes[OFFSET], IntegerAttr
+    ):
+        sizes = _merge(type.get_shape(), build.each(op.dynamic_sizes))
+        return fresh(build.offset(build.address_of(symbol.data), offset.value.data, i8), type, sizes, build)
+    sizes, size = sizes_and_bytes(type, op.dynamic_sizes, build)
     if op.alignment is None:
-        return _fresh(_allocate("malloc", [size], build), type, sizes, build)
+        return fresh(_allocate("malloc", [size], build), type, sizes, build)
     alignment = max(op.alignment.value.data, 8)
     size = build.binary(llvm.AndOp, build.intrinsic("uadd.sat", size, alignment - 1), -alignment)
-    return _fresh(_allocate("aligned_alloc", [build.constant(alignment), size], build), type, sizes, build)
+    return fresh(_allocate("aligned_alloc", [build.constant(alignment), size], build), type, sizes, build)
 
 
 def _lower_alloca(op: memref.AllocaOp, build: Conversion) -> Descriptor:
@@ -99,7 +113,7 @@ def _lower_alloca(op: memref.AllocaOp, build: Conversion) -> Descriptor:
         raise TealError(f"expected static sizes, found {type}")
     alignment = max(min(size_of(type.element_type), 64), op.alignment.value.data if op.alignment else 1)
     slot = build.stack_slot(llvm_type(type.element_type), type.element_count(), alignment)
-    return _fresh(slot, type, type.get_shape(), build)
+    return fresh(slot, type, type.get_shape(), build)
 
 
 def _lower_dealloc(op: memref.DeallocOp, build: Conversion) -> None:
@@ -124,12 +138,14 @@ def _lower_store(op: memref.StoreOp, build: Conversion) -> None:
     build.store(build.value(op.value), address, alignment, nontemporal=is_nontemporal(op))
 
 
-def _lower_atomic(op: memref.AtomicRMWOp, build: Conversion) -> SSAValue:
+def lower_atomic(
+    op: memref.AtomicRMWOp, build: Conversion, ordering: Attribute = _ACQUIRE_RELEASE
+) -> SSAValue:
     if op.kind_name not in _ATOMICS:
         raise TealError(f"expected one of the kinds {', '.join(_ATOMICS)}, found {op.kind_name}")
     value, address = build.value(op.value), build.address(op.memref, op.indices)
     operation = IntegerAttr(ATOMIC_OPERATIONS.index(_ATOMICS[op.kind_name]), i64)
-    return build.emit(AtomicRMWOp, value.type, address, value, bin_op=operation, ordering=_ACQUIRE_RELEASE)
+    return build.emit(AtomicRMWOp, value.type, address, value, bin_op=operation, ordering=ordering)
 
 
 def _lower_prefetch(op: memref.PrefetchOp, build: Conversion) -> None:
@@ -200,7 +216,7 @@ PATTERNS: dict[str, Pattern] = {
     "memref.dealloc": _lower_dealloc,
     "memref.load": _lower_load,
     "memref.store": _lower_store,
-    "memref.atomic_rmw": _lower_atomic,
+    "memref.atomic_rmw": lower_atomic,
     "memref.prefetch": _lower_prefetch,
     "memref.dim": _lower_dim,
     "memref.cast": _lower_cast,

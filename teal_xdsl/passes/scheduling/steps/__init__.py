@@ -3,6 +3,7 @@
 from teal_xdsl.core.steps import StepTable
 from teal_xdsl.passes.scheduling.steps.collapse import Collapse
 from teal_xdsl.passes.scheduling.steps.fuse import Fuse
+from teal_xdsl.passes.scheduling.steps.on_gpu import Balance, Block, Spread
 from teal_xdsl.passes.scheduling.steps.parallelize import Parallelize
 from teal_xdsl.passes.scheduling.steps.prefetch import Prefetch
 from teal_xdsl.passes.scheduling.steps.reorder import Reorder
@@ -33,5 +34,8 @@ STEPS = StepTable(
         Workspace,
         Share,
         Widen,
+        Spread,
+        Block,
+        Balance,
     )
 )

@@ -1,0 +1,1 @@
+"""The GPU back end: PTX, and the two devices that run it."""

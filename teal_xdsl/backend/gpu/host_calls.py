@@ -1,0 +1,15 @@
+"""What the host's half of a compiled program calls, and where it keeps the device's half."""
+
+ALLOCATE = "teal_gpu_allocate"
+"""(bytes) gives an address on the device, or 0."""
+FREE = "teal_gpu_free"
+READ = "teal_gpu_read"
+WRITE = "teal_gpu_write"
+"""Both take (to, from, bytes)."""
+LAUNCH = "teal_gpu_launch"
+"""(the kernel's number, blocks, threads, parameters, their count)"""
+IS_STOPPED = "teal_is_stopped"
+PARAMETER_BYTES = 16
+"""From one parameter to the next."""
+PTX, LLVM_IR = "teal_gpu_ptx", "teal_gpu_llvm"
+"""Strings in the host's object: the kernels as PTX, and the LLVM IR that it was made from."""

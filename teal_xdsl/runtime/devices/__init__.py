@@ -1,0 +1,1 @@
+"""Calls on a GPU, and tensors that lie on one."""
