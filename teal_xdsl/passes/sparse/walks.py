@@ -13,6 +13,7 @@ from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.analysis import error_at
 from teal_xdsl.ir.builder import INDEX, Builder, constant_value
 from teal_xdsl.ir.entries import per_worker
+from teal_xdsl.ir.hosting import is_for_gpu
 from teal_xdsl.passes.sparse.positions import Position, PositionTable
 from teal_xdsl.passes.sparse.storage import level_coordinate
 
@@ -70,7 +71,7 @@ def walk(build: Builder, op: loop.ForOp, fibers: Sequence[Fiber], body: Body) ->
         _sieve(build, op, fibers, body)
         return
     for step in (Mark.VECTORIZE, Mark.UNROLL, Mark.PREFETCH):
-        if op.has(step):
+        if op.has(step) and not is_for_gpu(op):  # There a loop that can have no lanes just runs in one.
             reason = "the loop merges sparse coordinates, so its length is not known before it runs"
             raise error_at(op, f"cannot apply the step {step}({op.label.data}): {reason}")
     _Merge(build, op, fibers).build_loop(body)
