@@ -26,8 +26,7 @@ class Encoding:
 
     @property
     def is_upstreams(self) -> bool:
-        kinds = {level.kind.name for level in self.format.levels}
-        return self.fill is None and kinds <= {"dense", "compressed", "singleton"}
+        return self.fill is None and all(level.kind.is_upstream for level in self.format.levels)
 
 
 @irdl_attr_definition

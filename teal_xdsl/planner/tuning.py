@@ -338,10 +338,12 @@ class Tuner:
         extent = self.extent(statement.indices[format.dimensions[-1]])
         if extent > min(_DENSE_WORKSPACE_UP_TO, max(4 * self.nest.loops.work, 2**12)):
             return [Step("workspace", ("hashed",))]
-        # Each fiber scans the top of the bitmap, so that should be no longer than a fiber.
-        return [
-            Step("workspace", ("dense",), next(depth for depth in (1, 2, 3, 4) if extent <= 32 * 64**depth))
-        ]
+        # Each fiber scans the top of the bitmap, and each of its terms sets a bit in every tier.
+        order, pattern = self.nest.loops.order, self.nest.loops.scope.pattern
+        fibers = self.estimates.visits(pattern, frozenset(order[: len(format.levels) - 1]))
+        words = max(32, self.estimates.visits(pattern, frozenset(order)) / fibers)
+        depth = next(depth for depth in (1, 2, 3, 4) if extent <= words * 64**depth)
+        return [Step("workspace", ("dense",), depth)]
 
     def parallelize(self) -> list[Step]:
         statement, order, work = self.nest.statement, self.nest.loops.order, self.nest.loops.work
