@@ -8,6 +8,8 @@ from teal_xdsl.core.schedule import Step
 from teal_xdsl.core.sketch import Sketch
 from teal_xdsl.core.steps import Phase
 from teal_xdsl.core.terms import Reduce, Statement, Term, Variable, fresh_name, is_applied, read
+from teal_xdsl.planner.column_sums import column_steps
+from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.long_sums import widenings
 from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.naming import with_parts
@@ -53,7 +55,7 @@ class Finisher:
         threads = self.machine.threads and tuner.is_worth_threads
         if contraction:
             steps = Tiler(contraction, self.machine).steps(threads)
-        elif given or self.is_plain or not (steps := transposing_steps(nest, estimates, threads)):
+        elif given or self.is_plain or not (steps := _blocks(nest, estimates, threads)):
             steps = [*reorders(nest.loops, first, given), *given]
             if (
                 tuner.shared
@@ -145,6 +147,10 @@ class Finisher:
             self.add(statement, may_transpose=False)
             self.copies[source, dimensions] = copy
         return self.copies[source, dimensions]
+
+
+def _blocks(nest: Nest, estimates: Estimates, threads: bool) -> list[Step]:
+    return transposing_steps(nest, estimates, threads) or column_steps(nest, estimates, threads)
 
 
 def reorders(loops: Loops, order: Order, given: Sequence[Step]) -> list[Step]:

@@ -275,9 +275,8 @@ class NestPlanner:
             steps = visits * (
                 1 + self.costs.merge_step * len(walked) * (len(walked) > 1 or not _guides(pattern, walked))
             )
-            if (
-                estimates.if_short(index) and not walked and index not in {tile, *self.in_sequence}
-            ):  # It is unrolled.
+            is_unrolled = estimates.if_short(index) and not walked and index not in {tile, *self.in_sequence}
+            if is_unrolled:
                 starts, steps = 0, steps * (index == path[-1])
             if len(guides := [access for access in walked if access in required(pattern)]) > 1:
                 lengths = (

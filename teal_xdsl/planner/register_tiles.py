@@ -163,7 +163,8 @@ class DenseContraction:
         is_large = (
             size([*self.depth, *self.columns]) * self.column_bytes > self.estimates.target.cache_bytes / 2
         )
-        return not self.packs and is_large and size(self.columns[-1:]) > 2 * self.width
+        is_window = any(len(each.indices) > 1 for access in self.right for each in access.subscripts)
+        return not (self.packs or is_window) and is_large and size(self.columns[-1:]) > 2 * self.width
 
     @property
     def is_deep(self) -> bool:

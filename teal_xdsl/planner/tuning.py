@@ -35,8 +35,10 @@ _ACCUMULATORS = 4
 _GATHER_FROM_LENGTH = 6
 _VECTORS_TO_STREAM = 16
 _LONG_ROW, _LEAST_TO_COLLAPSE = 256, 2**11
-_COSTLY = 3
+_WORTH_GATHERS = 3
 """Operations that take so long gain more from vectors than gathers lose."""
+_LONG_CHAIN = 10
+"""Those that take so long wait on their own results, unless two vectors take turns."""
 _ROWS_AHEAD, _ENTRIES_AHEAD = 12, 256
 _DENSE_WORKSPACE_UP_TO = 2**26
 
@@ -149,15 +151,13 @@ class Tuner:
 
     def innermost_lanes(self, loops: Loops) -> int | None:
         statement, index, path = self.nest.statement, loops.order[-1], loops.outer + loops.order
-        if any(index in inner.scope.free for inner in loops.inner) or self.extent(index) <= min(
-            SHORT, self.lanes / 2 - 1
-        ):
+        is_short = self.extent(index) <= min(SHORT, self.lanes / 2 - 1)
+        if is_short or any(index in inner.scope.free for inner in loops.inner):
             return None
         if any(index in pick.indices for pick in loops.scope.picks):
             return None
-        is_written = (
-            index in statement.indices and not self.shared
-        )  # Then it is as good as a sum along a fiber.
+        # With a shared pattern, it is as good as a sum along a fiber.
+        is_written = index in statement.indices and not self.shared
         if is_written and (
             statement.target.type.is_sparse
             or not is_contiguous(read(statement.target, statement.indices), index)
@@ -166,16 +166,7 @@ class Tuner:
         readers = [access for access in loops.scope.accesses if index in access.indices]
         sparse = [each for each in readers if each.variable.type.is_sparse and not _ends_located(each, index)]
         if not sparse:
-            is_worth_gathers = (
-                sum(OPERATORS[each.operator].cost for each in loops.scope.operations) >= _COSTLY
-            )
-            if not is_worth_gathers and not all(fills_vectors(access, index) for access in readers):
-                return None
-            if self.extent(index) < self.lanes:
-                return _power_of_two_above(self.extent(index))
-            return self.lanes * (
-                _ACCUMULATORS if not is_written and self.extent(index) >= 8 * self.lanes else 1
-            )
+            return self.dense_lanes(loops, readers)
         if len(sparse) == 1 and index not in statement.indices and (width := _block_width(sparse[0], index)):
             is_walked = loops.scope.pattern == sparse[0] and is_walkable(
                 sparse[0], completed(path, sparse[0])
@@ -187,6 +178,18 @@ class Tuner:
         is_long = next(stored) / next(stored) >= _GATHER_FROM_LENGTH
         # Without a fast gather the lanes are loaded one by one, and a long vector wastes more in its tail.
         return None if not is_long else self.lanes if self.target.has_fast_gather or readers == sparse else 4
+
+    def dense_lanes(self, loops: Loops, readers: list[Access]) -> int | None:
+        index, cost = loops.order[-1], _cost_of_operations(loops)
+        if cost < _WORTH_GATHERS and not all(fills_vectors(access, index) for access in readers):
+            return None
+        if self.extent(index) < self.lanes:
+            return _power_of_two_above(self.extent(index))
+        if self.extent(index) < 8 * self.lanes:
+            return self.lanes
+        if cost >= _LONG_CHAIN:
+            return 2 * self.lanes
+        return self.lanes * (1 if index in self.nest.statement.indices else _ACCUMULATORS)
 
     def is_counted(self, access: Access, index: Index, loops: Loops) -> bool:
         """Whether a loop simply runs along the positions of this access's last level."""
@@ -380,6 +383,13 @@ def _has_dense_top(access: Access, index: Index) -> bool:
     """Whether the index alone picks a position of a dense first level, so that its loop need not walk it."""
     top = access.variable.type.format.levels[0]
     return not top.kind.is_walked and access.subscripts[top.dimension].alone == index
+
+
+def _cost_of_operations(loops: Loops) -> float:
+    """Of those in its innermost loop."""
+    return sum(
+        OPERATORS[each.operator].cost for each in loops.scope.operations if loops.order[-1] in each.indices
+    )
 
 
 def _all_loops(loops: Loops) -> list[Loops]:

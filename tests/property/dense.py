@@ -33,7 +33,17 @@ def shuffled(random, letters):
 
 def contraction(random, draw):
     left, right, target = random.choice(
-        ["ij jk ik", "ij jk ik", "bij bjk bik", "aij jk aik", "ief efk ik", "ij j i", "ij jbk ibk"]
+        [
+            "ij jk ik",
+            "ij jk ik",
+            "bij bjk bik",
+            "aij jk aik",
+            "ief efk ik",
+            "ij j i",
+            "ij i j",
+            "bij bi bj",
+            "ij jbk ibk",
+        ]
     ).split()
     sizes, dtype = extents(random, sorted({*left, *right})), random.choice(ANY)
     if random.random() < 0.6:

@@ -95,7 +95,7 @@ class Group:
 def find_groups(
     ops: Iterable[Operation], counter: SSAValue, varying: set[SSAValue], width: int
 ) -> dict[Operation, Group]:
-    """`ops` are those of a loop that run for each lane."""
+    """`ops` are those of a loop's body."""
     alike = defaultdict[tuple[tuple[int, ...], Hashable], dict[Operation, int]](dict)
     users = defaultdict[SSAValue, list[Operation]](list)
     for op in ops:
@@ -110,6 +110,8 @@ def find_groups(
         first = next(iter(constants))
         memory_users = users[first.operands[0]]
         is_compact = _are_short_rows(constants, strides)
+        if not is_compact and strides[-1] == 1:
+            continue
         if is_compact:
             strides = (*[0] * (len(strides) - 1), max(constants.values()) + 1)
         if not any(map(written_memory, memory_users)):
@@ -128,7 +130,7 @@ def _are_short_rows(constants: dict[Operation, int], strides: tuple[int, ...]) -
     access, columns = access_of(next(iter(constants))), set(constants.values())
     if not access or strides[-2:] != (1, 0) or any(strides[:-2]) or linear_form(access[1][-1]).coefficients:
         return False
-    return is_top_level(access[0]) and 2 <= len(columns) <= SHORT and columns == set(range(len(columns)))
+    return is_top_level(access[0]) and len(columns) <= SHORT and columns == set(range(len(columns)))
 
 
 def rows_are_compact(build: Builder, groups: dict[Operation, Group]) -> list[SSAValue]:
@@ -158,7 +160,7 @@ def _runs(constants: dict[Operation, int], strides: tuple[int, ...], length: int
 
 
 def _is_interleaved(strides: tuple[int, ...]) -> bool:
-    return 2 <= strides[-1] <= SHORT and not any(strides[:-1])
+    return 1 <= strides[-1] <= SHORT and not any(strides[:-1])
 
 
 def _read_groups(constants: dict[Operation, int], strides: tuple[int, ...], width: int) -> list[Group]:

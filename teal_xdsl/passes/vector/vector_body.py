@@ -31,10 +31,16 @@ class VectorBody:
     """Builds copies of a loop's body in which each varying value is a vector."""
 
     def __init__(
-        self, build: Builder, header: loop.ForOp, varying: set[SSAValue], width: int, target: Target
+        self,
+        build: Builder,
+        header: loop.ForOp,
+        varying: set[SSAValue],
+        width: int,
+        target: Target,
+        guesses: bool = False,
     ) -> None:
         self.build, self.header, self.varying, self.target = build, header, varying, target
-        self.streams = bool(Mark.STREAM.take(header)) and width.bit_count() == 1
+        self.streams = header.has(Mark.STREAM) and width.bit_count() == 1
         self.span = width
         """The iterations that run together."""
         # LLVM keeps a vector in registers only if its length is a power of two.
@@ -42,7 +48,8 @@ class VectorBody:
         ops = [op for op in header.body.walk() if lanes.is_per_iteration(op, header, varying)]
         accesses = {op: access for op in ops if (access := lanes.access_of(op))}
         self.accesses = {op: access for op, access in accesses.items() if varying & set(access[1])}
-        self.groups = find_groups(ops, header.counter, varying, width)
+        groups = find_groups(ops, header.counter, varying, width).items()
+        self.groups = {op: group for op, group in groups if guesses or not group.assumes_compact}
         self.gathers = any(op not in self.groups and self.lies_apart(op) for op in self.accesses)
         self.grouped: dict[Group, dict[int, SSAValue]] = {}
         """The vectors that a group has loaded or is to store, by their distance from its start."""

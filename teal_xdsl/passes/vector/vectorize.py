@@ -23,8 +23,9 @@ from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.analysis import ancestors, erase_unused, error_at, find, linear_form
 from teal_xdsl.ir.builder import Builder, constant_value, element_type
 from teal_xdsl.ir.rewriting import apply_patterns
+from teal_xdsl.ir.walking import walk
 from teal_xdsl.passes.vector import lanes
-from teal_xdsl.passes.vector.groups import rows_are_compact
+from teal_xdsl.passes.vector.groups import find_groups, rows_are_compact
 from teal_xdsl.passes.vector.interior import Interior
 from teal_xdsl.passes.vector.unroll import UnrollAndJam, is_unrolled_completely
 from teal_xdsl.passes.vector.vector_body import VectorBody
@@ -69,10 +70,15 @@ class VectorizeLoop(RewritePattern):
         build, varying = Builder(rewriter), lanes.varying_values(op)
         if reason := lanes.obstacle(op, varying, has_masks=True) or _obstacle_to_vectors(op, varying):
             raise error_at(op, f"cannot apply the step vectorize({op.label.data}): {reason}")
-        body = VectorBody(build, op, varying, width, self.target)
         marks = {mark: op.attributes.pop(mark) for mark in (Mark.UNROLL, Mark.PREFETCH) if op.has(mark)}
-        conditions = rows_are_compact(build, body.groups)
-        if body.can_mask() and not conditions:
+        if any(group.assumes_compact for group in find_groups(walk(op), op.counter, varying, width).values()):
+            _compact_rows_first(VectorBody(build, op, varying, width, self.target, guesses=True), marks)
+            Mark.STREAM.take(op)
+            if not any(each.name.startswith("math.") and each.name != "math.fma" for each in walk(op)):
+                return  # Gathers would be no faster than the scalar loop.
+        body = VectorBody(build, op, varying, width, self.target)
+        Mark.STREAM.take(op)
+        if body.can_mask():
             is_unrolled = "unroll" in marks
             aligned, interior = None if is_unrolled else body.aligned_start(), Interior.of(op)
             if not is_unrolled and (aligned or interior.reads):
@@ -82,12 +88,21 @@ class VectorizeLoop(RewritePattern):
             else:
                 _mask_tail(body, marks)
             rewriter.erase(op)
-        elif op.has(Mark.SAFE_FROM_ZERO) and body.only_reduces and body.span == body.width and not conditions:
+        elif op.has(Mark.SAFE_FROM_ZERO) and body.only_reduces and body.span == body.width:
             _overlap_tail(body, marks)
         else:
-            rest = _whole_vectors(body, marks, build.select(build.all(*conditions), op.stop, op.start))
+            rest = _whole_vectors(body, marks, op.stop)
             body.finish()
             op.operands = [rest, op.stop]
+
+
+def _compact_rows_first(body: VectorBody, marks: Marks) -> None:
+    """Leaves the loop the iterations that are left over, or all of them if the rows have gaps."""
+    build, op = body.build, body.header
+    is_compact = build.all(*rows_are_compact(build, body.groups))
+    rest = _whole_vectors(body, marks, build.select(is_compact, op.stop, op.start))
+    body.finish()
+    op.operands = [rest, op.stop]
 
 
 def _whole_vectors(body: VectorBody, marks: Marks, stop: SSAValue) -> SSAValue:

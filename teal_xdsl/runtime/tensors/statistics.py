@@ -20,7 +20,7 @@ from teal_xdsl.runtime.tensors.memory import Array
 from teal_xdsl.runtime.tensors.storage import Storage
 
 _SAMPLES_PER_ROOT = 4
-_ENTRIES_FOR_CLOSE_EXTENTS = 2**11
+_ENTRIES_FOR_CLOSE_EXTENTS = 2**10
 SKEWS: dict[int, tuple[Hashable, tuple[float, ...]]] = {}
 """Of other libraries' operands, by the id of their last index array while it lives: a key and the skew."""
 
