@@ -7,29 +7,29 @@ import scipy.sparse as sp
 
 import teal_xdsl as teal
 
-step = teal.compile("""
-    q(i) = A(i,j) * p(j)
-    alpha = rho / sum(i, p(i) * q(i))
-    x(i) += alpha * p(i)
-    r(i) = r(i) - alpha * q(i)
-    next_rho = r(i) * r(i) / diagonal(i)
-    p(i) = r(i) / diagonal(i) + next_rho / rho * p(i)
-    return x, r, p, next_rho
+conjugate_gradients = teal.compile("""
+    diagonal(i) = A(i,i)
+    x(i) = 0 * b(i); r(i) = b(i); p(i) = b(i) / diagonal(i)
+    rho = r(i) * p(i); goal = tolerance**2 * rho; steps = 0
+    while rho > goal and steps < limit {
+        q(i) = A(i,j) * p(j)
+        alpha = rho / sum(i, p(i) * q(i))
+        x(i) += alpha * p(i); r(i) -= alpha * q(i)
+        next = r(i) * r(i) / diagonal(i)
+        p(i) = r(i) / diagonal(i) + next / rho * p(i)
+        rho = next; steps += 1
+    }
+    solved = rho <= goal and all(i, diagonal(i) > 0)
+    return x, steps, solved
 """)
 
 
 def solve(A, b, tolerance=1e-10):
     """The solution, and the number of iterations. A must be symmetric and positive definite."""
-    diagonal = teal.evaluate("d: dense; d(i) = A(i,i)", A=A)
-    if not np.all(diagonal > 0):
-        raise SystemExit("the matrix is not positive definite")
-    x, r, p = np.zeros_like(b), b, b / diagonal
-    rho = first_rho = r @ p
-    for iteration in range(10 * len(b)):
-        if rho <= tolerance**2 * first_rho:
-            return x, iteration
-        x, r, p, rho = step(A=A, diagonal=diagonal, x=x, r=r, p=p, rho=rho)
-    raise SystemExit("no convergence; is the matrix symmetric and positive definite?")
+    x, steps, solved = conjugate_gradients(A=A, b=b, tolerance=tolerance, limit=10 * len(b))
+    if not solved:
+        raise SystemExit("no convergence; is the matrix symmetric and positive definite?")
+    return x, steps
 
 
 def poisson(side):
@@ -44,5 +44,5 @@ if __name__ == "__main__":
     A = teal.read(file) if file else poisson(200)
     b = np.ones(A.shape[0])
     x, iterations = solve(A, b)
-    residual = np.linalg.norm(b - teal.einsum("ij,j", A, x)) / np.linalg.norm(b)
+    residual = np.linalg.norm(b - A @ x) / np.linalg.norm(b)
     print(f"{len(b):,} unknowns, {iterations:,} iterations, relative residual {residual:.1e}")

@@ -6,11 +6,27 @@ import numpy as np
 
 import teal_xdsl as teal
 
-# The two sides of the normal equations for the factor of i, given the other two.
-normal_equations = teal.compile("""
-    gram(r,s) = sum(j, B(j,r) * B(j,s)) * sum(k, C(k,r) * C(k,s))
-    mttkrp(i,r) = X(i,j,k) * B(j,r) * C(k,r)
-    return gram, mttkrp
+# One factor from the other two: the normal equations, solved by Cholesky's method.
+UPDATE = """
+    G(r,s) = sum({j}, {B}({j},r) * {B}({j},s)) * sum({k}, {C}({k},r) * {C}({k},s)) * (1 + 1e-12 * (r == s))
+    for s, r: L(r,s) = (r >= s) * where(
+        r == s,
+        sqrt(G(s,s) - sum(q, L(s,q) ** 2 * (q < s))),
+        (G(r,s) - sum(q, L(r,q) * L(s,q) * (q < s))) / L(s,s))
+    {A}({i},r) = X(i,j,k) * {B}({j},r) * {C}({k},r)
+    for r: {A}({i},r) = ({A}({i},r) - sum(s, L(r,s) * {A}({i},s) * (s < r))) / L(r,r)
+    for r down: {A}({i},r) = ({A}({i},r) - sum(s, L(s,r) * {A}({i},s) * (s > r))) / L(r,r)
+"""
+alternate = teal.compile(f"""
+    X: [I,J,K]; A: [I,R]; B: [J,R]
+    A(i,r) = 0.0; sweep = 0
+    while sweep < sweeps {{
+        {UPDATE.format(A="A", B="B", C="C", i="i", j="j", k="k")}
+        {UPDATE.format(A="B", B="C", C="A", i="j", j="k", k="i")}
+        {UPDATE.format(A="C", B="A", C="B", i="k", j="i", k="j")}
+        sweep += 1
+    }}
+    return A, B, C
 """)
 
 relative_error = teal.compile("""
@@ -24,14 +40,8 @@ relative_error = teal.compile("""
 def decompose(X, rank, sweeps):
     """Factors A, B and C such that X(i,j,k) is close to the sum over r of A(i,r) * B(j,r) * C(k,r)."""
     random = np.random.default_rng(0)
-    factors = [random.random((extent, rank)) for extent in X.shape]
-    # A copy with each dimension outermost lets every update run in parallel.
-    rotations = [X, teal.einsum("ijk->jki", X), teal.einsum("ijk->kij", X)]
-    for _ in range(sweeps):
-        for n, rotated in enumerate(rotations):
-            gram, mttkrp = normal_equations(X=rotated, B=factors[n - 2], C=factors[n - 1])
-            factors[n] = mttkrp @ np.linalg.pinv(gram)
-    return factors
+    B, C = (random.random((extent, rank)) for extent in X.shape[1:])
+    return alternate(X=X, B=B, C=C, sweeps=sweeps)
 
 
 def random_tensor(extent, rank):

@@ -7,15 +7,19 @@ import numpy as np
 import teal_xdsl as teal
 
 # Outside the plate, a shifted subscript reads 0.
-step = teal.compile("v(i,j) = u(i,j) + rate * (u(i-1,j) + u(i+1,j) + u(i,j-1) + u(i,j+1) - 4 * u(i,j))")
+heat = teal.compile("""
+    time = 0
+    while time < steps {
+        u(i,j) += rate * (u(i-1,j) + u(i+1,j) + u(i,j-1) + u(i,j+1) - 4 * u(i,j))
+        time += 1
+    }
+    return u
+""")
 
 
 def diffuse(start, steps, rate=0.2):
     """The temperatures after some steps. The method is stable for a rate of up to 0.25."""
-    u, spare = np.array(start, float), np.empty(start.shape)
-    for _ in range(steps):
-        u, spare = step(u=u, rate=rate, out=spare), u
-    return u
+    return heat(u=start, steps=steps, rate=rate)
 
 
 def hot_ring(side):

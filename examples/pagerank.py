@@ -6,22 +6,23 @@ import numpy as np
 
 import teal_xdsl as teal
 
-step = teal.compile("""
-    share(i) = r(i) / maximum(degree(i), 1)
-    stranded = sum(i, r(i) * (degree(i) == 0))    # a page without links leads anywhere
-    s(j) = damping * share(i) * A(i,j) + (damping * stranded + 1 - damping) / n
-    change = sum(i, abs(s(i) - r(i)))
-    return s, change
+surf = teal.compile("""
+    A: [n,n] csc    # so that each page gathers from the pages that link to it
+    degree(i) = A(i,j)
+    r: [n]; r(i) = 1 / n; change = inf
+    while change > tolerance {
+        share(i) = r(i) / maximum(degree(i), 1)
+        stranded = sum(i, r(i) * (degree(i) == 0))    # a page without links leads anywhere
+        s(j) = damping * share(i) * A(i,j) + (damping * stranded + 1 - damping) / n
+        change = sum(i, abs(s(i) - r(i)))
+        r(i) = s(i)
+    }
+    return r
 """)
 
 
 def pagerank(A, damping=0.85, tolerance=1e-10):
-    n, degree = A.shape[0], teal.evaluate("degree(i) = A(i,j)", A=A)
-    A = A.asformat("csc")  # so that each page gathers from the pages that link to it
-    rank, change = np.full(n, 1 / n), np.inf
-    while change > tolerance:
-        rank, change = step(A=A, degree=degree, r=rank, damping=damping, n=n)
-    return rank
+    return surf(A=A, damping=damping, tolerance=tolerance)
 
 
 def random_web(pages):

@@ -6,45 +6,42 @@ import numpy as np
 
 import teal_xdsl as teal
 
-# The frontier is sparse, so a step reads only the edges that leave it.
-advance = teal.compile("""
-    frontier: "s"
-    frontier(j) = any(i, frontier(i) and A(i,j)) and level(j) < 0
+# The frontier is sparse, so a pass reads only the edges that leave it, and changes `level` in place.
+search = teal.compile("""
+    A: [n,n]; level: [n]; frontier: [n] "s"
+    level(i) = -1; frontier(i) = i == source; depth = 0
+    while any(i, frontier(i)) {
+        level(i) = where(frontier(i), depth, level(i))
+        frontier(j) = any(i, frontier(i) and A(i,j)) and level(j) < 0
+        depth += 1
+    }
+    return level
 """)
 
 # With the fill inf, a missing edge is infinitely long.
 relax = teal.compile("""
-    shorter(j) = minimum(distance(j), min(i, distance(i) + W(i,j)))
-    changed = any(j, shorter(j) < distance(j))
-    return shorter, changed
+    W: [n,n]; distance: [n]
+    distance(i) = where(i == source, 0, inf); changed = true; passes = 0
+    while changed and passes < n {
+        shorter(j) = minimum(distance(j), min(i, distance(i) + W(i,j)))
+        changed = any(j, shorter(j) < distance(j))
+        distance(j) = shorter(j); passes += 1
+    }
+    return distance, changed
 """)
 
 
 def breadth_first(A, source):
     """The fewest edges that lead to each node, or -1."""
-    level = np.full(A.shape[0], -1)
-    frontier, depth = teal.from_coo([[source]], [True], level.shape), 0
-    while len(nodes := reached(frontier)):
-        level[nodes] = depth
-        frontier, depth = advance(A=A, frontier=frontier, level=level), depth + 1
-    return level
-
-
-def reached(frontier):
-    (nodes,), is_reached = frontier.to_coo()
-    return nodes[is_reached]
+    return search(A=A, source=source)
 
 
 def shortest_paths(A, source):
     """The distance to each node, by Bellman and Ford's method."""
-    W = teal.tensor(A, "csc", dtype=float, fill=np.inf)
-    distance = np.full(A.shape[0], np.inf)
-    distance[source] = 0
-    for _ in distance:
-        distance, changed = relax(W=W, distance=distance)
-        if not changed:
-            return distance
-    raise SystemExit("the graph has a cycle of negative length")
+    distance, changed = relax(W=teal.tensor(A, "csc", dtype=float, fill=np.inf), source=source)
+    if changed:
+        raise SystemExit("the graph has a cycle of negative length")
+    return distance
 
 
 def random_graph(nodes):
@@ -62,5 +59,5 @@ if __name__ == "__main__":
     A = teal.read(options.file) if options.file else random_graph(100_000)
     level = breadth_first(A, options.source)
     print(f"{np.sum(level >= 0):,} nodes reached, in at most {level.max()} steps")
-    distance = shortest_paths(teal.evaluate("W(i,j) = abs(A(i,j))", A=A), options.source)
+    distance = shortest_paths(abs(A), options.source)
     print(f"the farthest is at distance {distance[level >= 0].max():.6g}")

@@ -19,6 +19,11 @@ from tests.support.shell import run
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
+@pytest.fixture(autouse=True)
+def beside_the_examples(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+
+
 def load(name):
     return SimpleNamespace(**runpy.run_path(str(EXAMPLES / f"{name}.py")))
 
@@ -43,6 +48,47 @@ def test_conjugate_gradients_solves_the_system(main):
     assert_allclose(x, np.linalg.solve(A.to_numpy(), b), rtol=1e-8)
     assert iterations < 60
     assert float(main("conjugate_gradients", "A.mtx", A).split()[-1]) < 1e-9
+
+
+def test_finite_elements_agree_with_scipy_and_the_series():
+    example = load("finite_elements")
+    mesh = example.square(41)
+    assert_allclose(u := example.poisson(**mesh), example.poisson_in_scipy(**mesh), atol=1e-8)
+    assert u.max() == pytest.approx(0.0736714, rel=1e-3)
+
+
+def test_k_means_finds_scipys_centres(main):
+    printed = main("k_means", "X.npy", load("k_means").random_points(500, 4), "--clusters=4", "--passes=5")
+    assert float(printed.split()[-1]) < 1e-12
+
+
+def test_the_recommender_agrees_with_numpy():
+    example = load("recommender")
+    R, V = example.random_ratings(70, 50).to_scipy(), np.random.default_rng(0).random((50, 5))
+    job = {"R": R, "V": V, "ridge": 0.1, "sweeps": 3}
+    for ours, usual in zip(example.alternate(**job), example.alternate_in_numpy(**job), strict=True):
+        assert_allclose(ours, usual, atol=1e-9)
+
+
+def test_the_factorizations_gradient_is_the_one_by_hand():
+    example, random = load("factorization"), np.random.default_rng(0)
+    job = random.random(70 * 4), sp.random_array((40, 30), density=0.1, format="csr", rng=random), 4
+    expected = example.loss_and_gradient_by_hand(*job)
+    for ours, usual in zip(teal.value_and_grad(example.loss)(*job), expected, strict=True):
+        assert_allclose(ours, usual)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse CSR tensor support")
+def test_graph_networks_learn_as_in_pytorch():
+    pytest.importorskip("torch")
+    example = load("graph_training")
+    data = example.communities(200, 4, 8)
+    for name, shapes in [("convolve", [(8, 8), (8, 4)]), ("attend", [(8, 4), 4, 4])]:
+        ours, usual = (
+            example.train(getattr(example, name + end), shapes, *data, 9) for end in ("", "_in_torch")
+        )
+        assert ours == pytest.approx(usual, rel=1e-4)
+        assert ours < np.log(4)
 
 
 def test_pagerank_is_the_surfers_stationary_distribution(main):
