@@ -1,5 +1,8 @@
 """Operators as IR: the `Register` that their lowerings are written against."""
 
+# A number is only ever combined with others of its own class.
+# pyright: reportIncompatibleMethodOverride=false
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -23,6 +26,12 @@ from teal_xdsl.ir.functions import call_for
 _OPS: dict[str, Callable[..., Operation]] = {
     op.name: op for op in (*arith.Arith.operations, *math.Math.operations)
 }
+
+
+def _negate(build: Builder, condition: SSAValue, true: SSAValue) -> SSAValue:
+    return build.negate(condition)
+
+
 _FOLDING: dict[str, Callable[..., SSAValue]] = {
     "arith.addi": Builder.add,
     "arith.subi": Builder.sub,
@@ -32,7 +41,7 @@ _FOLDING: dict[str, Callable[..., SSAValue]] = {
 _FOLDING_ON_BOOLS: dict[str, Callable[..., SSAValue]] = {
     "arith.andi": Builder.all,
     "arith.ori": Builder.any,
-    "arith.xori": lambda build, condition, true: Builder.negate(build, condition),
+    "arith.xori": _negate,
 }
 
 

@@ -111,7 +111,7 @@ class _Gatherer:
         # A temporary that is computed outside the parallel loop would leave the other threads idle.
         first = next((n for n, each in enumerate(sketch.chains[0].loops) if "parallelize" in each.marks), 0)
         options = [self.gather(root, sketch, loops[first : last + 1]) for last in range(first, len(loops))]
-        return max(options, key=lambda option: option[0], default=(0, []))[1]
+        return max(options, key=lambda option: option[0], default=(0, list[Step]()))[1]
 
     def gather(self, root: int, sketch: Sketch, loops: list[Loop]) -> tuple[float, list[Step]]:
         """The traffic that is saved by fusing each temporary at the deepest of these loops that takes it."""

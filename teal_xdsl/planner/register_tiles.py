@@ -4,7 +4,7 @@ Any nest qualifies in which some operands are the same for all rows of that bloc
 columns: products with any operators, batches, convolutions, distances. Times here are in cycles.
 """
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import product
@@ -112,7 +112,7 @@ class DenseContraction:
     @cached_property
     def shape(self) -> Shape:
         estimates, row, column = self.estimates, self.rows[-1], self.columns[-1]
-        body, operations = self.reduction.body, Counter[tuple[bool, bool]]()
+        body, operations = self.reduction.body, defaultdict[tuple[bool, bool], float](float)
         for term in body.walk():
             operations[row in term.indices, column in term.indices] += _slots(term)
         is_fused = self.reduction.operator == "add" and isinstance(body, Apply) and body.operator in _PRODUCTS
@@ -235,7 +235,9 @@ def as_dense_contraction(statement: Statement, estimates: Estimates) -> DenseCon
     if reduction.dtype.kind == "c" and reduction.operator != "add":
         return None
     # An intrinsic, which sums integers, takes no epilogue.
-    if reduction is not body and (reduction.dtype.is_exact or reduction.indices != set(statement.indices)):
+    if reduction is not body and (
+        reduction.dtype.is_exact or reduction.indices != frozenset(statement.indices)
+    ):
         return None
     if estimates.size([*statement.indices, *reduction.bound]) < _LEAST_WORK:
         return None

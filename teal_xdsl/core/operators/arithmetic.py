@@ -1,5 +1,8 @@
 """Sums, products, quotients and powers, with NumPy's meaning. None of them can trap."""
 
+# A formula takes as many operands as its operator, so its lambda has no types.
+# pyright: reportUnknownLambdaType=false, reportUnknownMemberType=false, reportUnknownArgumentType=false
+
 import math
 import operator
 from typing import Any
@@ -60,7 +63,7 @@ NEG = Operator(
     symbol="-",
     precedence=Precedence.NEGATION,
     promotion=Promotion.COUNTING,
-    on_integer_constants=operator.neg,
+    on_integer_constants=int.__neg__,
 )
 
 
@@ -126,7 +129,8 @@ def _power(base: Any, exponent: Any) -> Any:
 
 
 def _lower_power(base: Register, exponent: Register) -> Register:
-    if (count := exponent.known) in range(1, _LONGEST_PRODUCT + 1):
+    count = exponent.known
+    if count and count in range(1, _LONGEST_PRODUCT + 1):
         return base.apply("mul", *[base] * (int(count.real) - 1))
     match base.dtype.kind:
         case "f" if count == -1:

@@ -1,5 +1,8 @@
 """The operators on the bits of integers, with NumPy's meaning."""
 
+# A formula takes as many operands as its operator, so its lambda has no types.
+# pyright: reportUnknownLambdaType=false, reportUnknownMemberType=false, reportUnknownArgumentType=false
+
 import operator
 from collections.abc import Callable
 

@@ -1,5 +1,8 @@
 """The cast between any two dtypes. Its lowering takes the dtype to give as well."""
 
+# A formula takes as many operands as its operator, so its lambda has no types.
+# pyright: reportUnknownLambdaType=false, reportUnknownMemberType=false, reportUnknownArgumentType=false
+
 import math
 
 import numpy as np

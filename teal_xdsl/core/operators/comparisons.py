@@ -1,5 +1,8 @@
 """Comparisons and extrema. As in NumPy, complex numbers order by their real parts first."""
 
+# A formula takes as many operands as its operator, so its lambda has no types.
+# pyright: reportUnknownLambdaType=false, reportUnknownMemberType=false, reportUnknownArgumentType=false
+
 import math
 import operator
 from collections.abc import Callable

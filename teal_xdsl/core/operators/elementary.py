@@ -1,5 +1,8 @@
 """Roots, exponentials, logarithms, and the circular and hyperbolic functions."""
 
+# A formula takes as many operands as its operator, so its lambda has no types.
+# pyright: reportUnknownLambdaType=false, reportUnknownMemberType=false, reportUnknownArgumentType=false
+
 import math
 from collections.abc import Callable
 from functools import partial

@@ -1,5 +1,8 @@
 """The operators on conditions."""
 
+# A formula takes as many operands as its operator, so its lambda has no types.
+# pyright: reportUnknownLambdaType=false, reportUnknownMemberType=false, reportUnknownArgumentType=false
+
 import numpy as np
 
 from teal_xdsl.core.operators.definition import Instruction, Operator, Precedence, Promotion

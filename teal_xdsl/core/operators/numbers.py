@@ -3,6 +3,9 @@
 The compiler supplies the subclasses: one builds terms, and one builds IR.
 """
 
+# A number is only ever combined with others of its own class.
+# pyright: reportIncompatibleMethodOverride=false
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Self

@@ -1,5 +1,8 @@
 """The operators that take a number apart: its size and sign, its whole part, and its complex halves."""
 
+# A formula takes as many operands as its operator, so its lambda has no types.
+# pyright: reportUnknownLambdaType=false, reportUnknownMemberType=false, reportUnknownArgumentType=false
+
 import math
 
 import numpy as np
@@ -47,7 +50,7 @@ ABS = Operator(
     promotion=Promotion.COMMON,
     gives=real_dtype,
     unchanged_on="bu",
-    on_integer_constants=abs,
+    on_integer_constants=int.__abs__,
 )
 
 

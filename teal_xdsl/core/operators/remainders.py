@@ -1,5 +1,8 @@
 """Whole quotients and their remainders, with NumPy's meaning. An integer divided by 0 gives 0."""
 
+# A formula takes as many operands as its operator, so its lambda has no types.
+# pyright: reportUnknownLambdaType=false, reportUnknownMemberType=false, reportUnknownArgumentType=false
+
 import numpy as np
 
 from teal_xdsl.core.operators.definition import Instruction, Operator, Precedence, Promotion

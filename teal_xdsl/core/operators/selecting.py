@@ -1,5 +1,8 @@
 """The internal operators behind scatters, `stored`, `argmin` and `argmax`."""
 
+# A formula takes as many operands as its operator, so its lambda has no types.
+# pyright: reportUnknownLambdaType=false, reportUnknownMemberType=false, reportUnknownArgumentType=false
+
 import numpy as np
 
 from teal_xdsl.core.dtypes import DType
@@ -57,7 +60,7 @@ def _rank(name: str, is_reversed: bool) -> Operator:
         if value != value:
             return ones
         if value.dtype.kind == "f":
-            bits = int((np.asarray(value) + 0).view(dtype.numpy))
+            bits = int(np.add(value, 0).view(dtype.numpy))
             rank = bits ^ (ones if bits & top else top)
         else:
             rank = int(np.asarray(value)) + (top if value.dtype.kind == "i" else 0)

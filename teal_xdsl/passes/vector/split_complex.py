@@ -103,7 +103,7 @@ def _halves(build: Builder, number: SSAValue) -> Sequence[SSAValue]:
 def _join(rewriter: PatternRewriter, op: Operation, halves: Sequence[SSAValue]) -> None:
     type = op.results[0].type
     assert isa(type, ComplexType)
-    rewriter.replace(op, complex.CreateOp(*halves, type))
+    rewriter.replace(op, complex.CreateOp(halves[0], halves[1], type))
 
 
 def _products(build: Builder, half: SSAValue) -> list[SSAValue]:

@@ -70,7 +70,9 @@ class VectorizeLoop(RewritePattern):
         build, varying = Builder(rewriter), lanes.varying_values(op)
         if reason := lanes.obstacle(op, varying, has_masks=True) or _obstacle_to_vectors(op, varying):
             raise error_at(op, f"cannot apply the step vectorize({op.label.data}): {reason}")
-        marks = {mark: op.attributes.pop(mark) for mark in (Mark.UNROLL, Mark.PREFETCH) if op.has(mark)}
+        marks: Marks = {
+            mark: op.attributes.pop(mark) for mark in (Mark.UNROLL, Mark.PREFETCH) if op.has(mark)
+        }
         if any(group.assumes_compact for group in find_groups(walk(op), op.counter, varying, width).values()):
             _compact_rows_first(VectorBody(build, op, varying, width, self.target, guesses=True), marks)
             Mark.STREAM.take(op)

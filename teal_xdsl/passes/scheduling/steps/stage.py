@@ -193,7 +193,8 @@ def _speed_up(
     if last in along:
         headers[last].mark(Mark.VECTORIZE, lanes)
     elif last.has(Mark.VECTORIZE):
-        lanes = lanes if tile and tile > last.number(Mark.VECTORIZE) else min(lanes, _SIDE)
+        if tile == last.number(Mark.VECTORIZE) or not tile:
+            lanes = min(lanes, _SIDE)
         headers[last].mark(Mark.VECTORIZE, lanes)
         is_long = (constant_value(along[-1].stop) or lanes) >= lanes if along else False
         if is_long and dtype.kind != "c":
