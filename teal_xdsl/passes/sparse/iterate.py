@@ -100,7 +100,9 @@ def _replace_by_walk(
         fibers: dict[SSAValue, SSAValue] = {each.result: _fiber(build, each, op) for each in searches}
         rest = [part for part in parts if not isinstance(part, _BOUNDS)]
         space = _space(build, demand.both(rest), fibers, (start, stop)) if rest else None
-        marks = {key: value for key, value in op.attributes.items() if key != Mark.TO_END or stop is op.stop}
+        marks = {
+            key: value for key, value in op.attributes.items() if key != Mark.TO_END.value or stop is op.stop
+        }
         body = op.detach_region(op.body)
         positions: dict[SSAValue, SSAValue] = {
             found: body.block.insert_arg(found.type, len(body.block.args)) for found in fibers

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 from xdsl.dialects import scf
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
 
 from teal_xdsl.dialects import loop, sparse_tensor
 from teal_xdsl.dialects.marks import Mark
@@ -87,7 +87,7 @@ def _count(build: Builder, op: loop.ForOp, fiber: Fiber, body: Body) -> None:
     if not reaches_end:
         last = level_coordinate(build, above.level, fiber.coordinate(build, build.sub(op.stop, 1)))
         end = above.seek_stored(build, begin, build.add(last, 1))
-    marks = {key: value for key, value in op.attributes.items() if key != Mark.TO_END}
+    marks = _marks_to_pass_on(op)
     if above.level.divisor > 1 and op.has(Mark.VECTORIZE) and op.has(Mark.REDUCTION) and not op.has(Mark.RUN):
         _sum_across_blocks(build, op, fiber, (begin, end), body)
         return
@@ -115,6 +115,10 @@ def _count(build: Builder, op: loop.ForOp, fiber: Fiber, body: Body) -> None:
             body(in_block, [position])
 
 
+def _marks_to_pass_on(op: loop.ForOp) -> dict[str, Attribute]:
+    return {key: value for key, value in op.attributes.items() if key != Mark.TO_END.value}
+
+
 def _when_below(build: Builder, number: SSAValue, extent: SSAValue) -> AbstractContextManager[object]:
     test = scf.IfOp(build.compare("ult", number, extent), [], [scf.YieldOp()])
     Mark.MASKABLE.put(test)
@@ -126,7 +130,7 @@ def _sum_across_blocks(
 ) -> None:
     """Each lane takes one column of every block, so the lanes are added up once, and not for each block."""
     above, size = fiber.above, fiber.above.level.divisor
-    marks = {key: value for key, value in op.attributes.items() if key != Mark.TO_END}
+    marks = _marks_to_pass_on(op)
     columns = loop.ForOp(op.label.data, build.constant(0), build.constant(size), attributes=marks)
     columns.mark(Mark.BLOCK, size)
     length = build.max(build.sub(op.stop, op.start), 0)
