@@ -40,7 +40,7 @@ relative_error = teal.compile("""
 def decompose(X, rank, sweeps):
     """Factors A, B and C such that X(i,j,k) is close to the sum over r of A(i,r) * B(j,r) * C(k,r)."""
     random = np.random.default_rng(0)
-    B, C = (random.random((extent, rank)) for extent in X.shape[1:])
+    _, B, C = (random.random((extent, rank)) for extent in X.shape)
     return alternate(X=X, B=B, C=C, sweeps=sweeps)
 
 
