@@ -148,7 +148,7 @@ class ParallelSyntax(Operation):
         if parser.parse_optional_keyword("reduce"):
             kinds = parser.parse_comma_separated_list(parentheses, parser.parse_str_literal)
             parser.parse_punctuation("->")
-            types = parser.parse_optional_comma_separated_list(parentheses, parser.parse_type) or [
+            types += parser.parse_optional_comma_separated_list(parentheses, parser.parse_type) or [
                 parser.parse_type()
             ]
         properties["steps"] = ArrayAttr(IntegerAttr(step, i64) for step in steps)

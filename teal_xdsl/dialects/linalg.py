@@ -10,6 +10,7 @@ from xdsl.dialects.linalg.ops import GenericOp, ReduceOp, YieldOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.parser import Parser
+from xdsl.utils.hints import isa
 
 from teal_xdsl.dialects.amend import amend
 from teal_xdsl.dialects.linalg_named import TypeFunctionAttr, entry_type, named_op
@@ -60,7 +61,7 @@ def _generic(
     whole, is_reduced = AffineMap.identity(rank), [number in reduced for number in range(rank)]
     maps = [whole] * len(inputs) + [whole.drop_results(is_reduced)] * len(outputs)
     kinds = [IteratorTypeAttr.reduction() if each else IteratorTypeAttr.parallel() for each in is_reduced]
-    types: list[Any] = [each.type for each in outputs if isinstance(each.type, TensorType)]
+    types: list[Any] = [each.type for each in outputs if isa(each.type, TensorType)]
     return GenericOp(inputs, outputs, body, list(map(AffineMapAttr, maps)), kinds, types)
 
 

@@ -34,12 +34,12 @@ from teal_xdsl.dialects.amend import amend
 from teal_xdsl.dialects.arith import shaped_like
 
 # Upstream's enumerations, in order.
-_ATOMIC_OPERATIONS = "xchg add sub and nand or xor max min umax umin fadd fsub fmax fmin"
-_ATOMIC_OPERATIONS += " uinc_wrap udec_wrap usub_cond usub_sat fmaximum fminimum"
-KERNEL = "nvvm.kernel"
+_ATOMIC_OPERATIONS = """xchg add sub and nand or xor max min umax umin fadd fsub fmax fmin
+    uinc_wrap udec_wrap usub_cond usub_sat fmaximum fminimum"""
 ATOMIC_OPERATIONS: list[str] = [*_ATOMIC_OPERATIONS.split()]
 ORDERINGS = {2: "monotonic", 4: "acquire", 5: "release", 6: "acq_rel", 7: "seq_cst"}
 IN_BOUNDS = 3
+KERNEL = "nvvm.kernel"
 
 
 @irdl_op_definition

@@ -93,7 +93,7 @@ def passes_to(
         LowerChecks(),
     ]
     to_scf = [*to_affine, LowerAffine()]
-    stages = {"mlir-affine": to_affine, "mlir-scf": to_scf}
+    stages: dict[str, Sequence[ModulePass]] = {"mlir-affine": to_affine, "mlir-scf": to_scf}
     if gpu:
         stages["mlir-gpu"] = [*to_scf, ExpandMath(cpu), gpu.outline]
         stages["mlir-llvm"] = [*stages["mlir-gpu"], ConvertScfToCf(), gpu.to_llvm]

@@ -45,7 +45,7 @@ def _itself(kind: type[ModulePass]) -> type[ModulePass]:
 PASSES: dict[str, Callable[[], type[ModulePass]]] = {
     kind.name: partial(_itself, kind)
     for kind in (
-        *map(type, [*passes_to("mlir-llvm"), *passes_to("mlir-llvm", "sm_80")]),
+        *(type(each) for cpu in ("native", "sm_80") for each in passes_to("mlir-llvm", cpu)),
         *_OUTSIDE_THE_PIPELINE,
     )
 }

@@ -16,8 +16,10 @@ OWN_ENCODING = "teal_sparse.encoding"
 """For one whose levels or fill upstream does not have."""
 NESTED_CALL = "teal_func.call"
 """For a `func.call` inside an op that other tools do not know, and so take for a table of symbols."""
-_AT_HOME = {away: name for name, away in _TRAVELLING.items()}
-_AT_HOME |= {OWN_ENCODING: "sparse_tensor.encoding", NESTED_CALL: "func.call"}
+_AT_HOME = {away: name for name, away in _TRAVELLING.items()} | {
+    OWN_ENCODING: "sparse_tensor.encoding",
+    NESTED_CALL: "func.call",
+}
 
 
 def travelling_name(name: str) -> str:

@@ -10,14 +10,15 @@ a long reduction with few results                a warp for each piece of it   s
 from dataclasses import dataclass, replace
 from itertools import permutations, takewhile
 
-from teal_xdsl.core.assembly import fits_workspace, unsorted_levels
 from teal_xdsl.core.atomics import has_atomic
-from teal_xdsl.core.dtypes import DType
+from teal_xdsl.core.dtypes import DTYPES, DType
 from teal_xdsl.core.schedule import Step
+from teal_xdsl.core.selecting import scatters
 from teal_xdsl.core.sketch import Sketch
 from teal_xdsl.core.target import WARP
-from teal_xdsl.core.terms import Index, Reduce, Statement, fresh_name, is_applied, read
+from teal_xdsl.core.terms import Index, Reduce, Statement, Term, fresh_name, is_applied, read
 from teal_xdsl.planner.finishing import Finisher, reorders
+from teal_xdsl.planner.naming import outer_reductions, with_parts
 from teal_xdsl.planner.nests import Loops, NestPlanner
 from teal_xdsl.planner.orders import Order, is_contiguous
 from teal_xdsl.planner.sketches import sketch_of
@@ -38,6 +39,7 @@ class DeviceFinisher(Finisher):
         if self.is_plain:
             return super().add(statement, may_transpose)
         estimates, given = self.planner.estimates, self.user_steps.pop(statement.target.name, [])
+        statement = statement if given else self.with_long_reductions_stored(statement)
         search = NestPlanner(statement, estimates, may_transpose)
         first = _order_for_threads(statement, search.best().loops)
         order = self.order_after(sketch_of(statement, estimates.support), first, given)
@@ -57,6 +59,25 @@ class DeviceFinisher(Finisher):
             steps += self.widenings(tuner, self.sketch_after(sketch, steps))
         self.nests.append(replace(nest, statement=replace(statement, steps=tuple(steps))))
 
+    def with_long_reductions_stored(self, statement: Statement) -> Statement:
+        """Only a nest's own reduction can be cut into pieces."""
+        size, parts = self.planner.estimates.size, dict[Term, Term]()
+        for term in outer_reductions(statement.body) if not statement.sweeps else ():
+            is_long = size(statement.indices) < _ENOUGH_THREADS and size(term.bound) >= 4 * _PIECE
+            is_dense = not any(each.variable.type.is_sparse for each in term.accesses) and not scatters(term)
+            if (
+                is_long
+                and is_dense
+                and term is not statement.body
+                and type(term) is Reduce
+                and term.dtype in DTYPES
+            ):
+                self.names.add(name := fresh_name("part", self.names))
+                indices = tuple(index for index in statement.indices if index in term.indices)
+                self.add(stored := self.planner.stored(name, indices, term, is_dense=True))
+                parts[term] = read(stored.target, indices)
+        return replace(statement, body=with_parts(statement.body, parts)) if parts else statement
+
 
 def _sparse_indices(loops: Loops) -> set[Index]:
     sparse = [access for access in loops.scope.all_accesses if access.variable.type.is_sparse]
@@ -66,8 +87,18 @@ def _sparse_indices(loops: Loops) -> set[Index]:
 def _order_for_threads(statement: Statement, loops: Loops) -> Order:
     """The dense dimensions of the result come as early as the sparse operands let them."""
     format = statement.target.type.format
-    if not format.is_dense or statement.sweeps or loops.scope.picks:
+    if not format.is_dense or loops.scope.picks:
         return loops.order
+    if statement.sweeps:  # Recurrences that never read one another get a thread each.
+        own = [each for each in statement.body.accesses if each.variable == statement.target]
+        taken = _sparse_indices(loops) | {sweep.index for sweep in statement.sweeps}
+        apart = [
+            index
+            for n in format.dimensions
+            if (index := statement.indices[n]) not in taken
+            and all(each.subscripts[n].alone == index for each in own)
+        ]
+        return (*apart, *(index for index in loops.order if index not in apart))
     dense = [
         statement.indices[n] for n in format.dimensions if statement.indices[n] not in _sparse_indices(loops)
     ]
@@ -105,9 +136,8 @@ class _Mapper:
         if not order or (steps and self.loops.work / self.size(steps) < _WORK_FOR_A_LAUNCH):
             return ()
         if not format.is_dense:
-            dimensions = self.tuner.dimensions()
-            is_sorted = unsorted_levels(format, dimensions) and not fits_workspace(format, dimensions, True)
-            return () if is_sorted else order[:1]
+            has_one_fiber = len(format.levels) == 1 and self.tuner.workspace()
+            return () if has_one_fiber else order[:1]
 
         def may_follow(index: Index) -> bool:
             """Each thread would repeat an inner reduction that does not depend on the index."""

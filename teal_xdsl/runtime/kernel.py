@@ -337,7 +337,7 @@ def _run(program: Dispatcher, out: object, operands: dict[str, object]) -> Any:
 
 
 def _device_call(program: Dispatcher, out: object, operands: dict[str, object]) -> "DeviceCall | None":
-    outputs = cast(tuple[object, ...], out if isinstance(out, tuple) else (out,))
+    outputs = cast(tuple[object, ...], out) if isinstance(out, tuple) else (out,)
     if not (program.request.device or any(map(remote.device_of, (*operands.values(), *outputs)))):
         return None
     if cluster_calls(operands):

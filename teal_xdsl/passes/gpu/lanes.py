@@ -166,15 +166,16 @@ def _launch(kernel: loop.ParallelOp, writers: set[str]) -> None:
 
 
 def _prepare(op: Operation) -> None:
-    """An op of a function that no step has given threads."""
-    build, loops = (
-        Builder(InsertPoint.before(op)),
-        [each for each in walk(op) if isinstance(each, loop.ForOp)],
-    )
-    if not isinstance(op, loop.ForOp) or any(
-        isinstance(each, loop.ParallelOp | gpu.LaunchOp) for each in walk(op)
-    ):
+    """An op of the host's, to which no step has given threads."""
+    if isinstance(op, loop.ParallelOp | gpu.LaunchOp):
         return
+    if isinstance(op, func.FuncOp) or find(op, loop.ParallelOp) or find(op, gpu.LaunchOp):
+        for inner in [inner for region in op.regions for block in region.blocks for inner in block.ops]:
+            _prepare(inner)
+        return
+    if not isinstance(op, loop.ForOp):
+        return
+    build, loops = Builder(InsertPoint.before(op)), [op, *find(op, loop.ForOp)]
     if op.label.data in ("fill", "copy") and not any(map(_is_sum, _writes_in(op))):
         if all(each.label == op.label and is_top_level(each.stop) for each in loops):
             spread_flat(build, loops)
@@ -192,7 +193,6 @@ class MapLanes(ModulePass):
         functions = [each for each in op.ops if isinstance(each, func.FuncOp)]
         writers = {each.sym_name.data for each in functions if _writes_in(each)}
         for function in functions:
-            for each in [each for block in function.body.blocks for each in block.ops]:
-                _prepare(each)
+            _prepare(function)
         for kernel in find(op, loop.ParallelOp):
             _launch(kernel, writers)

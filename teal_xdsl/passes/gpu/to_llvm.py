@@ -32,7 +32,7 @@ _MONOTONIC = IntegerAttr(2, i64)
 
 
 def _lower_alloc(op: gpu.AllocOp, build: Conversion) -> Descriptor:
-    type = cast(MemRefType, op.result.type)
+    type = op.result.type
     sizes, size = sizes_and_bytes(type, op.dynamicSizes, build)
     return fresh(build.call_for(POINTER, host_calls.ALLOCATE, size), type, sizes, build)
 
@@ -89,6 +89,7 @@ _ON_DEVICE: dict[str, Pattern] = {
     "gpu.block_dim": partial(_read_register, "ntid"),
     "gpu.grid_dim": partial(_read_register, "nctaid"),
     "gpu.barrier": _lower_barrier,
+    "memref.prefetch": lambda op, build: None,
     "memref.get_global": _lower_shared,
     "memref.atomic_rmw": partial(lower_atomic, ordering=_MONOTONIC),  # The kernel's end orders them.
 }

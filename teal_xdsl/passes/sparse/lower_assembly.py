@@ -20,6 +20,7 @@ from teal_xdsl.dialects.types import tensor_type_of
 from teal_xdsl.ir.analysis import erase, erase_unused, find
 from teal_xdsl.ir.builder import INDEX, Builder, Operand
 from teal_xdsl.ir.entries import allocate, fill
+from teal_xdsl.ir.hosting import is_for_gpu
 from teal_xdsl.ir.rewriting import apply_patterns
 from teal_xdsl.passes.sparse.hashing import HashedWorkspace
 from teal_xdsl.passes.sparse.in_order import assemble_in_order
@@ -28,6 +29,9 @@ from teal_xdsl.passes.sparse.sorting import assemble_in_buckets, sort_entries
 from teal_xdsl.passes.sparse.storage import level_coordinate, level_extent
 from teal_xdsl.passes.sparse.union_count import stamp_where_small
 from teal_xdsl.passes.sparse.workspaces import DenseWorkspace, StampCounter
+
+_SORTING_THREADS = 8192
+"""On a GPU. Each has a cursor for every bucket, so a bucket for each row would be too many."""
 
 
 class CountThenFill(RewritePattern):
@@ -44,8 +48,10 @@ class CountThenFill(RewritePattern):
         parallel = next(iter(find(op, loop.ParallelOp)), None)
         may_repeat = kind != "assign" and not find(op, sparse_tensor.WorkspaceOp)
         workers, chunks = parallel.operands if parallel else [build.constant(1)] * 2
+        if unsorted and is_for_gpu(op):
+            workers = build.min(workers, _SORTING_THREADS)
         source = Source(workers, chunks, _Body(build, op, result).run, may_repeat)
-        if unsorted == 1 and fits_buckets(type.format) and not may_repeat:
+        if unsorted == 1 and fits_buckets(type.format) and not (may_repeat or is_for_gpu(op)):
             arrays = assemble_in_buckets(build, result, source)
         else:
             arrays = assemble_in_order(

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from xdsl.dialects import func
 from xdsl.ir import SSAValue
 
 from teal_xdsl.dialects import loop
+from teal_xdsl.ir.analysis import ancestors, is_top_level
 from teal_xdsl.ir.builder import INDEX, Builder, Operand
-from teal_xdsl.ir.entries import allocate
+from teal_xdsl.ir.entries import allocate, before_loops
 from teal_xdsl.ir.hosting import is_for_gpu
 
 Combine = Callable[[Operand, Operand], SSAValue]
@@ -20,7 +20,9 @@ def scan(
 ) -> SSAValue:
     """Each entry becomes the combination of those before it, and of 0. Gives that of them all."""
     holder = build.point.block.parent_op()
-    tiers = _TIERS if isinstance(holder, func.FuncOp) and is_for_gpu(holder) else 0
+    assert holder is not None
+    is_on_host = not any(isinstance(each, loop.ParallelOp) for each in (holder, *ancestors(holder)))
+    tiers = _TIERS if is_on_host and is_top_level(length) and is_for_gpu(holder) else 0
     return _scan(build, combine, array, length, is_inclusive, tiers)
 
 
@@ -42,8 +44,9 @@ def _scan(
 
     if not tiers:
         return run(0, length, 0, writes=True)
-    segments = build.ceildiv(length, _SEGMENT)
-    totals, workers = allocate(build, INDEX, segments, name="totals"), build.max(segments, 1)
+    with before_loops(build):
+        segments = build.ceildiv(length, _SEGMENT)
+        totals, workers = allocate(build, INDEX, segments, name="totals"), build.max(segments, 1)
     with build.inside(loop.ParallelOp(workers, segments)) as (_, segment):
         build.store(run(*bounds(segment), 0, writes=False), totals, segment)
     whole = _scan(build, combine, totals, segments, False, tiers - 1)

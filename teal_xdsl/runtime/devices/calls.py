@@ -38,7 +38,7 @@ class DeviceCall:
         self.out = cast(Sequence[object], out if isinstance(out, tuple) else () if out is None else (out,))
         request, values = program.request, [*operands.values(), *self.out]
         homes = set(filter(None, map(device_of, values)))
-        if len(devices := homes | ({request.device} if request.device else set())) > 1:
+        if len(devices := homes | ({request.device} if request.device else homes)) > 1:
             raise TealError(f"a call runs on one device, but this one names {' and '.join(sorted(devices))}")
         self.device, self.stays, self.stream = devices.pop(), bool(homes), stream_of(values)
         self.program = program if request.device else program.on_device(self.device)

@@ -57,7 +57,7 @@ def dense_on_device(value: Any, driver: Driver) -> Storage:
         with driver.current():
             driver.synchronize(stream)
     shape, address = tuple(interface["shape"]), int(interface["data"][0])
-    strides = interface.get("strides") and tuple(interface["strides"])
+    strides: Any = interface.get("strides") and tuple(interface["strides"])
     order = (
         sorted(range(len(shape)), key=lambda n: (shape[n] > 1, -strides[n])) if strides else range(len(shape))
     )

@@ -27,7 +27,8 @@ _LOGGED_ACCESSES = 2**23
 
 
 def _bytes_at(address: int, size: int) -> NDArray[np.uint8]:
-    return np.frombuffer((ctypes.c_char * size).from_address(address), np.uint8)
+    memory: Any = (ctypes.c_char * size).from_address(address)
+    return np.frombuffer(memory, np.uint8)
 
 
 class _Module:
@@ -148,7 +149,8 @@ class Emulator:
         self._run(module, may_wait=True)
         while not (states == DONE).all():
             is_waiting = states == WAITING
-            for site in (places := np.unique(sites[is_waiting]).tolist()):
+            places: list[int] = np.unique(sites[is_waiting]).tolist()
+            for site in places:
                 name, is_here = module.translation.sites[site], is_waiting & (sites == site)
                 states[carry_out(name, slots, is_here, partial(self._within, buffers))] = READY
             if not (states == READY).any():

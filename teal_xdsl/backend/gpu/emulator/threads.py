@@ -272,6 +272,6 @@ def register(name: str) -> str:
 
 def runtime_text() -> str:
     numbers = {"FRESH": FRESH, "READY": READY, "WAITING": WAITING, "DONE": DONE, "STACK_BYTES": STACK_BYTES}
-    numbers |= {"RECORD_BYTES": RECORD.itemsize, "REGISTER_COUNT": len(REGISTERS)}
+    numbers |= {"RECORD_BYTES": RECORD.itemsize, "REGISTER_COUNT": REGISTERS.itemsize // 8}
     text = re.sub("|".join(numbers), lambda found: str(numbers[found[0]]), _RUNTIME)
     return re.sub(r"\$(\w+)", lambda found: register(found[1]), text)

@@ -11,6 +11,11 @@ SECTOR = 32
 """The bytes that one transaction moves."""
 
 
+def _distinct(rows: NDArray[np.int64]) -> NDArray[np.int64]:
+    rows = rows[np.lexsort(rows.T)]
+    return rows[np.diff(rows, axis=0, prepend=-1).any(1)]
+
+
 @dataclass
 class Traffic:
     """Of one launch. A warp's lanes make a request together, each the nth time that it comes to an access."""
@@ -27,10 +32,10 @@ class Traffic:
         places = np.arange(len(log))
         is_first = np.diff(site * threads + thread, prepend=-1) != 0
         turn = places - np.maximum.accumulate(np.where(is_first, places, 0))
-        transactions = np.unique(np.stack([thread // WARP, site, turn, address // SECTOR], 1), axis=0)
+        transactions = _distinct(np.stack([thread // WARP, site, turn, address // SECTOR], 1))
         self.accesses += len(log)
         for counts, rows in (
             (self.transactions, transactions),
-            (self.requests, np.unique(transactions[:, :3], axis=0)),
+            (self.requests, _distinct(transactions[:, :3])),
         ):
             counts += np.bincount(rows[:, 0], minlength=-(-threads // WARP)).tolist()

@@ -196,7 +196,7 @@ def _concatenate(op: Any, read: Reader) -> Formula:
 
 def constant(op: Operation, values: DenseIntOrFPElementsAttr[Any], dtype: DType) -> Formula:
     """A tree of comparisons leads to each value."""
-    indices = indices_over(values.get_type().get_shape())
+    indices = indices_over(static_shape(op.results[0]))
     entries: list[Any] = list(values.get_values())
     entries = [complex(*each) for each in entries] if dtype.kind == "c" else entries
     flat, starts = _flat(indices).value, [0]

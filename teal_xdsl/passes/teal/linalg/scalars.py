@@ -27,8 +27,13 @@ _OTHER_OPS = {
     "arith.andi": "bitwise_and", "arith.ori": "bitwise_or", "arith.xori": "bitwise_xor",
     "arith.shli": "left_shift", "arith.shrsi": "right_shift",
 }  # fmt: skip
-_ON_UNSIGNED = {"arith.minui": "minimum", "arith.maxui": "maximum", "arith.remui": "fmod"}
-_ON_UNSIGNED |= {"arith.divui": "floordiv", "arith.shrui": "right_shift"}
+_ON_UNSIGNED = {
+    "arith.minui": "minimum",
+    "arith.maxui": "maximum",
+    "arith.remui": "fmod",
+    "arith.divui": "floordiv",
+    "arith.shrui": "right_shift",
+}
 _SIGNED_CASTS = ("extsi", "sitofp", "index_cast", "extf", "truncf", "fptosi")
 
 # In the order of upstream's enumerations.
