@@ -45,7 +45,7 @@ _LONG = 16
 _MOST_STARTS = 16
 _OUT_OF_ORDER = 0.05
 """Jumping about in memory costs more than the reads of the innermost loop show."""
-MOST_COPIES = 32
+_MOST_COPIES, _MOST_COPIED_TERMS = 32, 1000
 
 
 @dataclass(frozen=True)
@@ -208,7 +208,11 @@ class NestPlanner:
         inside = [*order[order.index(index) + 1 :]]
         scopes = [each for each in self.scope.inner if not each.free.isdisjoint([index, *inside])]
         copies = prod(short(each) or inf for each in inside) * max(map(self.copies_of, scopes), default=1)
-        if copies > MOST_COPIES or not (inside or scopes) or self.statement.target.type.is_sparse:
+        if (
+            copies > most_copies(self.statement)
+            or not (inside or scopes)
+            or self.statement.target.type.is_sparse
+        ):
             return None
         moving = {index, *inside, *(each for scope in scopes for each in scope.all_indices)}
         bounds = (*self.sparse, *_comparisons(self.scope))
@@ -368,6 +372,11 @@ class NestPlanner:
                 self.costs.accumulate if fits_workspace(type.format, dimensions, False) else self.costs.sort
             )
         return 2 * loops.work + estimates.survivors(self.scope.pattern, frozenset(order)) * each
+
+
+def most_copies(statement: Statement) -> int:
+    """Of its body, that unrolling short loops may make."""
+    return min(_MOST_COPIES, _MOST_COPIED_TERMS // statement.body.size)
 
 
 def loop_to_share(statement: Statement, order: Order, estimates: Estimates) -> Index | None:

@@ -15,7 +15,15 @@ from teal_xdsl.core.statistics import LARGEST_FIXED, SHORT
 from teal_xdsl.core.target import Target
 from teal_xdsl.core.terms import Access, Index, read
 from teal_xdsl.planner.estimates import Estimates, required
-from teal_xdsl.planner.nests import MOST_COPIES, Loops, Nest, completed, loop_to_share, paths, written_order
+from teal_xdsl.planner.nests import (
+    Loops,
+    Nest,
+    completed,
+    loop_to_share,
+    most_copies,
+    paths,
+    written_order,
+)
 from teal_xdsl.planner.orders import (
     Order,
     fills_vectors,
@@ -122,17 +130,23 @@ class Tuner:
         accesses = self.nest.loops.scope.all_accesses
         walked = {index for each in accesses if each.variable.type.is_sparse for index in each.indices}
         walked |= {pick.index for loops in _all_loops(self.nest.loops) for pick in loops.scope.picks}
-        for loops in _all_loops(self.nest.loops) if not self.nest.statement.target.type.is_sparse else ():
-            copies = 1
+
+        def unroll(loops: Loops) -> int:
+            """Gives how many copies of the innermost body there then are."""
+            copies = max(map(unroll, loops.inner), default=1)
             for index in reversed(loops.order):
                 # The masks at the borders of a window are computed once, if its last loop is gone.
-                count = self.estimates.if_short(
-                    index, LARGEST_FIXED if self.nest.tile and copies == 1 else SHORT
-                )
-                if not count or index in walked or index.name in taken or copies * count > MOST_COPIES:
+                longest = LARGEST_FIXED if self.nest.tile and copies == 1 else SHORT
+                count = self.estimates.if_short(index, longest)
+                if not count or index in walked or index.name in taken or copies * count > most:
                     break
                 copies *= count
                 steps.append(Step("unroll", (index.name,), count))
+            return copies
+
+        most = most_copies(self.nest.statement)
+        if not self.nest.statement.target.type.is_sparse:
+            unroll(self.nest.loops)
         return steps
 
     def stream(self, vectorized: list[Step]) -> list[Step]:

@@ -42,6 +42,45 @@ def test_a_tensor_on_both_sides_of_a_contraction_is_packed_for_both(shape):
     np.testing.assert_allclose(teal.evaluate("G(i,k) = A(j,i) * A(j,k)", A=A), A.T @ A)
 
 
+def test_short_loops_are_unrolled_only_while_the_code_stays_small():
+    X, z = rng.random((3,) * 7), rng.random(3)
+    kernel = teal.compile("Y(a,b,c) = z(a) + max(d, e, f, g, X(a,b,c,d,e,f,g) * z(a) + z(b) * z(c) * z(d))")
+    assert kernel.explain(X=X, z=z).count("unroll(") <= 6
+    inner = X * z[:, *[None] * 6] + np.einsum("b,c,d->bcd", z, z, z)[..., None, None, None]
+    np.testing.assert_allclose(kernel(X=X, z=z), z[:, None, None] + inner.max((3, 4, 5, 6)))
+
+
+def test_a_formula_around_a_product_is_applied_to_its_tiles():
+    X, W, b = rng.random((70, 90)), rng.random((110, 90)), rng.random(110)
+    kernel = teal.compile("Y(i,k) = tanh(sum(j, X(i,j) * W(k,j)) - 22 + b(k))")
+    plan = kernel.explain(X=X, W=W, b=b)
+    assert plan.count("# loops") == 1 and "stage(W" in plan
+    np.testing.assert_allclose(kernel(X=X, W=W, b=b), np.tanh(X @ W.T - 22 + b), atol=1e-12)
+
+
+def test_the_statements_of_a_norm_share_one_loop_over_rows():
+    A = rng.random((500, 300))
+    kernel = teal.compile(
+        "m(i) = A(i,j) / 300; v(i) = (A(i,j) - m(i))**2 / 300; Y(i,j) = (A(i,j) - m(i)) / sqrt(v(i))"
+    )
+    assert kernel.explain(A=A).count("parallelize") == 1
+    np.testing.assert_allclose(kernel(A=A), (A - A.mean(1, keepdims=True)) / A.std(1, keepdims=True))
+
+
+def test_a_kernel_for_rows_of_three_is_not_used_for_rows_of_four():
+    kernel = teal.compile("y(i) = A(i,j)")
+    for width in (3, 4, 3):
+        A = rng.random((2000, width))
+        assert f"unroll(j, {width})" in kernel.explain(A=A)
+        np.testing.assert_allclose(kernel(A=A), A.sum(1))
+
+
+@pytest.mark.parametrize("width", [1024, 1021])
+def test_a_result_that_is_streamed_is_whole_however_its_rows_are_aligned(width):
+    A, x = rng.random((2200, width)), rng.random(width)
+    np.testing.assert_array_equal(teal.evaluate("B(i,j) = A(i,j) + x(j)", A=A, x=x), A + x)
+
+
 def test_a_staged_tile_is_no_larger_than_its_tensor():
     A = rng.random((30, 40))
     kernel = teal.compile("y(i) = A(i,j)", schedule=f"split(i, io, ii, {2**31}); stage(A, io)")

@@ -18,6 +18,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from xdsl.rewriter import InsertPoint
 
 from teal_xdsl.core.assembly import fits_buckets
+from teal_xdsl.core.operators import OPERATORS
 from teal_xdsl.dialects import arith, loop, sparse_tensor, teal
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import tensor_type_of
@@ -33,6 +34,8 @@ ENTRIES_PER_WORKER = 12_000
 CHUNKS_PER_WORKER = 8
 """Spare chunks even out what the split misjudges, and a core that something else is using."""
 _DENSE_ITERATIONS_PER_ENTRY = 4
+_TILED_ITERATIONS_PER_ENTRY = 24
+_COST_OF_A_PASS = 5
 _WORK_PER_MATCHED_ENTRY = 4
 
 
@@ -98,9 +101,9 @@ def _count_workers(build: Builder, op: loop.ForOp, copied: list[SSAValue]) -> SS
         each.number(Mark.TILE) for each in (op, *deepest) if each.attributes.get(Mark.TILE_OF) not in labels
     ]
     dense += [build.constant(tile) for tile in tiles if tile]
-    weight = (_WORK_PER_MATCHED_ENTRY if len(sparse) > 1 else 1) / (
-        _DENSE_ITERATIONS_PER_ENTRY if dense else 1
-    )
+    weight = _WORK_PER_MATCHED_ENTRY if len(sparse) > 1 else 1
+    if dense:
+        weight *= 1 / _DENSE_ITERATIONS_PER_ENTRY if sparse else _cost_of_dense_iteration(op, deepest)
     work = product([entries, *dense], build.constant(weight, f64))
     # A private copy must be worth filling and merging.
     share = build.value(
@@ -112,6 +115,15 @@ def _count_workers(build: Builder, op: loop.ForOp, copied: list[SSAValue]) -> SS
     workers = build.max(build.index_cast(build.value(arith.FPToSIOp(wanted, i32))), 1)
     workers.name_hint = "workers"
     return workers
+
+
+def _cost_of_dense_iteration(op: loop.ForOp, deepest: list[loop.ForOp]) -> float:
+    """In sparse entries. A tile of registers is quicker than a pass over memory, and a function slower."""
+    is_tiled = any(each.has(Mark.VECTORIZE) and each.has(Mark.TILE) for each in deepest[:-1])
+    if is_tiled and deepest[-1].has(Mark.REDUCTION):
+        return 1 / _TILED_ITERATIONS_PER_ENTRY
+    costs = sum(OPERATORS[each.operator.data].cost for each in find(op, teal.ApplyOp))
+    return (1 + costs / _COST_OF_A_PASS) / _DENSE_ITERATIONS_PER_ENTRY
 
 
 def _is_whole(op: loop.ForOp) -> bool:
