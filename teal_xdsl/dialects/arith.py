@@ -69,6 +69,7 @@ from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.type import get_element_type_or_self
 
 from teal_xdsl.dialects.amend import amend
+from teal_xdsl.dialects.creating import initialize
 
 __all__ = [
     "AddfOp",
@@ -134,11 +135,8 @@ class _Comparison(IRDLOperation, ABC):
     traits = traits_def(Pure())
 
     def __init__(self, lhs: SSAValue, rhs: SSAValue, predicate: str):
-        super().__init__(
-            operands=[lhs, rhs],
-            result_types=[shaped_like(lhs.type, i1)],
-            properties={"predicate": _PREDICATE_NUMBERS[self.PREDICATES.index(predicate)]},
-        )
+        properties = {"predicate": _PREDICATE_NUMBERS[self.PREDICATES.index(predicate)]}
+        initialize(self, [lhs, rhs], [shaped_like(lhs.type, i1)], properties)
 
     def verify_(self) -> None:
         if self.predicate.value.data not in range(len(self.PREDICATES)):
@@ -213,7 +211,7 @@ class SelectOp(IRDLOperation):
     traits = traits_def(Pure())
 
     def __init__(self, condition: SSAValue, if_true: SSAValue, if_false: SSAValue):
-        super().__init__(operands=[condition, if_true, if_false], result_types=[if_true.type])
+        initialize(self, [condition, if_true, if_false], [if_true.type], {})
 
     def verify_(self) -> None:
         if self.cond.type not in (i1, shaped_like(self.result.type, i1)):
@@ -265,7 +263,7 @@ class _Cast(IRDLOperation, ABC):
     assembly_format = "$input attr-dict `:` type($input) `to` type($result)"
 
     def __init__(self, source: SSAValue, result_type: Attribute):
-        super().__init__(operands=[source], result_types=[result_type])
+        initialize(self, [source], [result_type], {})
 
     def converts(self, source: Attribute, result: Attribute) -> bool:
         """Whether this cast leads from one element type to the other."""

@@ -36,6 +36,7 @@ from xdsl.utils.type import get_element_type_or_self
 
 from teal_xdsl.core.operators import REDUCTIONS
 from teal_xdsl.dialects import syntax
+from teal_xdsl.dialects.creating import initialize, segments
 from teal_xdsl.dialects.loop_calls import CallOp as CallOp
 from teal_xdsl.dialects.loop_calls import IfOp as IfOp
 from teal_xdsl.dialects.loop_calls import RunOp as RunOp
@@ -260,7 +261,9 @@ class UpdateOp(IRDLOperation):
         value: SSAValue,
         mask: SSAValue | None = None,
     ):
-        super().__init__(operands=[target, subscripts, value, mask], properties={"kind": StringAttr(kind)})
+        sizes = segments(1, len(subscripts), 1, int(mask is not None))
+        operands = [target, *subscripts, value, *filter(None, [mask])]
+        initialize(self, operands, [], {"kind": StringAttr(kind), "operandSegmentSizes": sizes})
 
     def verify_(self) -> None:
         expect(self.kind.data in update_kinds(), f"expected one of the kinds {', '.join(update_kinds())}")

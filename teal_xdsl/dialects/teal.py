@@ -29,6 +29,7 @@ from teal_xdsl.core.dtypes import DType, Scalar
 from teal_xdsl.core.operators import OPERATORS
 from teal_xdsl.dialects import syntax, teal_blocks
 from teal_xdsl.dialects.arith import shaped_like
+from teal_xdsl.dialects.creating import initialize, segments
 from teal_xdsl.dialects.marks import Mark, Marked
 from teal_xdsl.dialects.syntax import expect, show, show_optional
 from teal_xdsl.dialects.types import constant_attribute, constant_of, dtype_of, scalar_type, tensor_type_of
@@ -48,9 +49,7 @@ class ExtentOp(IRDLOperation):
     traits = traits_def(Pure())
 
     def __init__(self, tensor: SSAValue, dimension: int):
-        super().__init__(
-            operands=[tensor], result_types=[IndexType()], properties={"dimension": IntAttr(dimension)}
-        )
+        initialize(self, [tensor], [IndexType()], {"dimension": IntAttr(dimension)})
 
     def verify_(self) -> None:
         order = tensor_type_of(self.tensor.type).order
@@ -107,9 +106,7 @@ class ConstantOp(IRDLOperation):
     traits = traits_def(Pure())
 
     def __init__(self, value: Scalar, dtype: DType):
-        super().__init__(
-            result_types=[scalar_type(dtype)], properties={"value": constant_attribute(value, dtype)}
-        )
+        initialize(self, [], [scalar_type(dtype)], {"value": constant_attribute(value, dtype)})
 
     @property
     def value(self) -> Scalar:
@@ -156,7 +153,8 @@ class AccessOp(IRDLOperation):
 
     def __init__(self, tensor: SSAValue, subscripts: Sequence[SSAValue], outside: SSAValue | None = None):
         entry = scalar_type(dtype_of(tensor.type))
-        super().__init__(operands=[tensor, subscripts, outside], result_types=[entry])
+        sizes = {"operandSegmentSizes": segments(1, len(subscripts), int(outside is not None))}
+        initialize(self, [tensor, *subscripts, *filter(None, [outside])], [entry], sizes)
 
     def verify_(self) -> None:
         type = tensor_type_of(self.tensor.type)
@@ -195,9 +193,7 @@ class ApplyOp(IRDLOperation):
     traits = traits_def(Pure())
 
     def __init__(self, operator: str, arguments: Sequence[SSAValue], result: Attribute):
-        super().__init__(
-            operands=[arguments], result_types=[result], properties={"operator": StringAttr(operator)}
-        )
+        initialize(self, arguments, [result], {"operator": StringAttr(operator)})
 
     def verify_(self) -> None:
         name, types = self.operator.data, [dtype_of(type) for type in self.operand_types]
@@ -295,7 +291,7 @@ class PresentOp(IRDLOperation):
     traits = traits_def(Pure())
 
     def __init__(self, of: SSAValue):
-        super().__init__(operands=[of], result_types=[i1])
+        initialize(self, [of], [i1], {})
 
     def verify_(self) -> None:
         sources = ("teal.access", "teal.reduce", "loop.buffer")
@@ -324,7 +320,8 @@ class YieldOp(IRDLOperation):
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
 
     def __init__(self, value: SSAValue, mask: SSAValue | None = None, otherwise: SSAValue | None = None):
-        super().__init__(operands=[value, mask, otherwise])
+        sizes = {"operandSegmentSizes": segments(1, int(mask is not None), int(otherwise is not None))}
+        initialize(self, [value, *filter(None, [mask, otherwise])], [], sizes)
 
     def verify_(self) -> None:
         parent = self.parent_op()

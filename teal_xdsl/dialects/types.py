@@ -1,6 +1,7 @@
 """Between the model's dtypes, constants and tensor types, and their IR forms."""
 
 from functools import cache
+from typing import cast
 
 from xdsl.dialects import builtin
 from xdsl.dialects.builtin import (
@@ -79,11 +80,11 @@ def constant_attribute(value: Scalar, dtype: DType) -> Attribute:
 
 
 def constant_of(attribute: Attribute, dtype: DType) -> Scalar:
+    if attribute.__class__ in (IntegerAttr, FloatAttr):  # Asking `isa` takes longer than all the rest.
+        return dtype.cast(cast(FloatAttr, attribute).value.data)
     if isa(attribute, ArrayAttr[FloatAttr]) and len(attribute) in (1, 2):
         return dtype.cast(complex(*(part.value.data for part in attribute)))
-    if not isa(attribute, IntegerAttr | FloatAttr):
-        raise VerifyException(f"expected a number, or a pair of floats, but found {attribute}")
-    return dtype.cast(attribute.value.data)
+    raise VerifyException(f"expected a number, or a pair of floats, but found {attribute}")
 
 
 @cache

@@ -12,11 +12,12 @@ from xdsl.dialects.builtin import (
     IntegerType,
     MemRefType,
     VectorType,
-    i32,
     i64,
 )
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
+
+from teal_xdsl.dialects.creating import segments as segments
 
 Number = IntegerAttr | FloatAttr | DenseIntOrFPElementsAttr
 _KEPT = 1024
@@ -45,12 +46,6 @@ def _number(value: float, text: str, type: Attribute) -> Number:
     assert isa(type, VectorType[IntegerType | IndexType])
     lane = IntegerAttr(int(value), type.element_type, truncate_bits=True)
     return DenseIntOrFPElementsAttr.from_list(type, [lane.value.data])
-
-
-@lru_cache(_KEPT)
-def segments(*sizes: int) -> DenseArrayBase[IntegerType]:
-    """For the property `operandSegmentSizes`: how many operands each group has."""
-    return DenseArrayBase.from_list(i32, sizes)
 
 
 @lru_cache(_KEPT)

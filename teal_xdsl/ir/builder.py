@@ -26,6 +26,7 @@ from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from teal_xdsl.dialects import arith, memref, vector
+from teal_xdsl.dialects.creating import create, link
 from teal_xdsl.ir import attributes
 from teal_xdsl.ir.rewriting import Constants, Matching
 
@@ -74,7 +75,13 @@ class Builder:
         self._constants: Constants = place.constants if isinstance(place, Matching) else {}
 
     def insert(self, op: OpT) -> OpT:
-        return self.inserter.insert(op, self.point)
+        inserter = self.inserter
+        if type(inserter) is not Matching or isinstance(op, list | tuple):
+            return inserter.insert(op, self.point)
+        link(op, self.point.block, self.point.insert_before)
+        inserter.has_done_action = True
+        inserter.handle_operation_insertion(op)
+        return op
 
     def value(self, op: Operation) -> SSAValue:
         return self.insert(op).results[0]
@@ -83,7 +90,7 @@ class Builder:
         self, kind: type[Operation], type: Attribute, *operands: SSAValue, **properties: Attribute
     ) -> SSAValue:
         """An op of one result. Its own constructor would take twice as long, to sort its arguments."""
-        return self.value(kind.create(operands=operands, result_types=[type], properties=properties))
+        return self.value(create(kind, operands, [type], properties))
 
     def erase(self, op: Operation) -> None:
         (self.inserter.erase if isinstance(self.inserter, PatternRewriter) else Rewriter.erase_op)(op)
@@ -122,7 +129,7 @@ class Builder:
         known = self._constants[entry]
         result = known.get(attribute)
         if result is None or result.owner.parent is None:
-            op = arith.ConstantOp.create(result_types=[type], properties={"value": attribute})
+            op = create(arith.ConstantOp, [], [type], {"value": attribute})
             result = known[attribute] = self.inserter.insert(op, InsertPoint.at_start(entry)).result
             if type in (INDEX, i1):
                 result.name_hint = f"c{value}" if type == INDEX else str(bool(value)).lower()
@@ -229,7 +236,7 @@ class Builder:
 
     def store(self, value: Operand, array: SSAValue, *indices: Operand) -> None:
         value = self.operand(value, element_type(array.type))
-        self.insert(memref.StoreOp.create(operands=[value, array, *map(self.operand, indices)]))
+        self.insert(create(memref.StoreOp, [value, array, *map(self.operand, indices)], [], {}))
 
     def load_index(self, array: SSAValue, position: Operand) -> SSAValue:
         return self.index_cast(self.load(array, position))

@@ -28,6 +28,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from teal_xdsl.dialects.arith import shaped_like
+from teal_xdsl.dialects.creating import create, link
 from teal_xdsl.dialects.llvm import IN_BOUNDS, ExtractElementOp, GEPOp, PoisonOp, SelectOp
 from teal_xdsl.ir.attributes import field_position, integer, number, segments
 from teal_xdsl.ir.llvm_types import POINTER, element_of, width_of
@@ -89,24 +90,21 @@ class Builder:
 
     def add(self, op: Operation) -> Operation:
         op.location = self.location
-        self.block.add_op(op)
+        link(op, self.block, None)
         return op
 
     def hoist(self, op: Operation) -> SSAValue:
         """Put an op among the constants and stack slots with which the function starts."""
         op.location = self.location
         following = self._last_hoisted.next_op if self._last_hoisted else self._entry.first_op
-        if following is None:
-            self._entry.add_op(op)
-        else:
-            self._entry.insert_op_before(op, following)
+        link(op, self._entry, following)
         self._last_hoisted = op
         return op.results[0]
 
     def emit(
         self, op: type[Operation], type: Attribute, *operands: SSAValue, **properties: Attribute
     ) -> SSAValue:
-        return self.add(op.create(operands=operands, result_types=[type], properties=properties)).results[0]
+        return self.add(create(op, operands, [type], properties)).results[0]
 
     # Values
 
@@ -120,7 +118,7 @@ class Builder:
         return known
 
     def literal(self, value: Attribute, type: Attribute) -> SSAValue:
-        return self.hoist(llvm.ConstantOp.create(result_types=[type], properties={"value": value}))
+        return self.hoist(create(llvm.ConstantOp, [], [type], {"value": value}))
 
     def poison(self, type: Attribute) -> SSAValue:
         return self.emit(PoisonOp, type)
@@ -235,7 +233,7 @@ class Builder:
         properties: dict[str, Attribute] = {"ordering": integer(0), "alignment": integer(alignment)}
         if nontemporal:
             properties["nontemporal"] = UnitAttr()
-        self.add(llvm.StoreOp.create(operands=[value, address], properties=properties))
+        self.add(create(llvm.StoreOp, [value, address], [], properties))
 
     # Control flow
 

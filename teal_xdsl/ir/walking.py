@@ -2,29 +2,14 @@
 
 from xdsl.ir import Block, Operation
 
+from teal_xdsl.dialects.creating import add_ops_in, add_ops_of
+
 
 def walk(root: Operation | Block, *, inner_first: bool = False) -> list[Operation]:
     """`root`, if it is an op, and all ops beneath it, in order."""
     ops: list[Operation] = []
-
-    def add_inside(holder: Operation) -> None:
-        for region in holder.regions:
-            for block in region.blocks:
-                add_block(block)
-
-    def add_block(block: Block) -> None:
-        op = block.first_op
-        while op is not None:
-            if not inner_first:
-                ops.append(op)
-            if op.regions:
-                add_inside(op)
-            if inner_first:
-                ops.append(op)
-            op = op.next_op
-
     if isinstance(root, Block):
-        add_block(root)
+        add_ops_in(root, ops, inner_first)
         return ops
-    add_inside(root)
+    add_ops_of(root.regions, ops, inner_first)
     return [*ops, root] if inner_first else [root, *ops]
