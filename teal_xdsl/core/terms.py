@@ -337,7 +337,10 @@ class Statement:
     steps: tuple[Step, ...] | None = None
     """The schedule of its loops, once it is planned."""
     start: Variable | None = None
-    """What the target holds at first. Without sweeps, a body that is a reduction is combined with it."""
+    """What the target holds at first. Without sweeps, a body that is a reduction is combined with it.
+
+    A sparse target keeps this pattern, and takes nothing outside it.
+    """
     sweeps: tuple[Sweep, ...] = ()
     """Those of a recurrence, from the outermost. Its body reads the target as the earlier steps left it."""
     check: Check | None = None

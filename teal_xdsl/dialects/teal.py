@@ -444,7 +444,8 @@ class UpdateOp(StatementOp):
     """A statement whose target starts as another tensor, or as a constant.
 
     With `sweeps` it is a recurrence, and any indices beyond the target's are swept too. Otherwise a body that
-    is a reduction is combined with the start, and any other replaces it where its mask holds.
+    is a reduction is combined with the start, and any other replaces it where its mask holds. A sparse target
+    takes only a reduction, and keeps the pattern of its start.
 
     %s = teal.update "s" ("i" %i < %n) from %zero : tensor<?xf64> attributes {sweeps = "i"} {
       %now = teal.so_far [%i] : tensor<?xf64>
@@ -479,7 +480,9 @@ class UpdateOp(StatementOp):
         expect(
             self.start.type in (self.result.type, scalar_type(type.dtype)), "expected a start like the result"
         )
-        expect(not type.is_sparse, "expected a dense result")
+        if type.is_sparse:
+            is_reduced = isinstance(self.yielded.value.owner, ReduceOp) and not swept
+            expect(is_reduced and self.start.type == self.result.type, "expected a dense result")
 
 
 @irdl_op_definition

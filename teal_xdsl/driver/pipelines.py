@@ -38,6 +38,7 @@ from teal_xdsl.passes.teal.plan import PlanProgram, explain
 from teal_xdsl.passes.teal.to_loop import TealToLoop
 from teal_xdsl.passes.vector.collapse import CollapseLoops
 from teal_xdsl.passes.vector.lower_operators import LowerOperators
+from teal_xdsl.passes.vector.peel import PeelBorders
 from teal_xdsl.passes.vector.prefetch import PrefetchReads
 from teal_xdsl.passes.vector.split_complex import SplitComplex
 from teal_xdsl.passes.vector.stream_stores import StreamStores
@@ -61,6 +62,7 @@ def passes_to(
         SplitComplex(),
         VectorizeLoops(cpu),
         UnrollLoops(),
+        PeelBorders(),
         PrefetchReads(),
         StreamStores(cpu),
     ]

@@ -363,6 +363,11 @@ class NestPlanner:
                 + estimates.visits(self.scope.pattern, frozenset(order)) * each
                 + (0 if is_reused else estimates.size(indices) * self.costs.dense_entry)
             )
+        if self.statement.start:
+            return (
+                loops.work
+                + estimates.visits(self.scope.pattern, frozenset(loops.order)) * self.costs.strided_read
+            )
         if shared := shared_access(self.statement, estimates.support):
             return loops.work + estimates.entries(shared.variable) * self.costs.read
         dimensions = [indices.index(index) if index in indices else None for index in order]

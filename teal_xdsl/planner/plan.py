@@ -27,6 +27,7 @@ from teal_xdsl.planner.machine import Machine
 from teal_xdsl.planner.mapping import DeviceFinisher
 from teal_xdsl.planner.naming import canonical
 from teal_xdsl.planner.nests import Nest
+from teal_xdsl.planner.reassembly import with_search
 from teal_xdsl.planner.temporaries import UNNAMED, StatementPlanner
 from teal_xdsl.planner.unstored import count_unstored
 from teal_xdsl.planner.widths import refuse_if_too_wide, split_wide
@@ -56,6 +57,10 @@ def make_plan(
     program = replace(
         program, lines=with_statements(program.lines, lambda each: legal_recurrence(each, names.fresh))
     )
+    if not (schedule.is_plain or machine.target.is_device):
+        computed = {each.target for each in program.statements}
+        lines = with_statements(program.lines, lambda each: with_search(each, computed, names.fresh))
+        program = replace(program, lines=lines)
     variables = program.variables
     planner = StatementPlanner(estimates, index_bits, any(each.type.is_sparse for each in variables))
     user_steps, last = _steps_by_nest(program, schedule), program.statements[-1].target.name

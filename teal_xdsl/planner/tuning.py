@@ -295,7 +295,22 @@ class Tuner:
                     and self.is_streamed(index, loops)
                 ):
                     steps.append(Step("prefetch", (index.name,), _ENTRIES_AHEAD))
-        return steps
+        return steps or self.prefetch_gathered_rows()
+
+    def prefetch_gathered_rows(self) -> list[Step]:
+        """Along the innermost loop that picks them and is long enough to look ahead in."""
+        for access, path in paths(self.nest.loops):
+            if not access.children or access.variable.type.is_sparse or len(access.subscripts) < 2:
+                continue
+            *picking, last = (access.subscripts[each] for each in access.variable.type.format.dimensions)
+            if not last.alone or self.bytes_in([access]) <= self.target.cache_bytes:
+                continue
+            rows = 1.0
+            for index in (i for i in reversed(path) if any(i in each.computed_from for each in picking)):
+                if self.extent(index) >= 8 * _ROWS_AHEAD:
+                    return [Step("prefetch", (index.name,), ceil(_ROWS_AHEAD / rows))]
+                rows *= self.extent(index)
+        return []
 
     def bytes_in(self, accesses: Iterable[Access]) -> float:
         sizes = {each.variable: each.dtype.bits / 8 + 4 * each.variable.type.is_sparse for each in accesses}
@@ -348,6 +363,7 @@ class Tuner:
         if (
             format.is_dense
             or self.shared
+            or statement.start
             or not unsorted_levels(format, self.dimensions())
             or not fits_workspace(format, self.dimensions(), False)
         ):

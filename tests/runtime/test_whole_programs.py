@@ -32,14 +32,26 @@ def test_argmin_counts_unstored_entries_and_prefers_nan():
         teal.evaluate("m = argmin(j, x(j))", x=np.ones(0))
 
 
+@pytest.mark.parametrize("format", ["csr", "csc", "coo", "dcsr"])
 @pytest.mark.parametrize("known", [np.ones((3, 3)), np.eye(3)], ids=["in the pattern", "beyond it"])
-def test_assembling_again_adds_to_the_old_matrix(known):
+def test_assembling_again_adds_to_the_old_matrix(known, format):
     t, local, expected = np.array([[0, 1], [1, 2]]), np.arange(1.0, 9).reshape(2, 2, 2), known.copy()
     np.add.at(expected, (t[:, :, None], t[:, None, :]), local)
-    K = teal.tensor(known, "csr")
+    K = teal.tensor(known, format)
     found = teal.evaluate("K(t(e,a), t(e,b)) += Ke(e,a,b)", K=K, t=t, Ke=local)
-    assert (found.format, found.to_numpy().tolist()) == ("csr", expected.tolist())
+    assert (found.format, found.to_numpy().tolist()) == (format, expected.tolist())
     assert (K.to_numpy() == known).all()
+
+
+def test_a_loop_scatters_into_the_rows_of_a_matrix_that_it_carries():
+    source = "t = 0; while t < 3 { K(i, (c(i) + t()) % 2) += x(i); t += 1 }; return K"
+    found = teal.evaluate(source, K=sp.csr_array([[1.0, 0], [0, 1], [1, 0]]), c=[0, 1, 0], x=x)
+    assert found.to_numpy().tolist() == [[21, 10], [20, 41], [61, 30]]
+
+
+@pytest.mark.parametrize("n", [0, 1, 2, 50])
+def test_a_running_sum_of_any_length(n):
+    assert (teal.evaluate("for i: s(i) = s(i-1) + x(i)", x=np.arange(n)) == np.arange(n).cumsum()).all()
 
 
 def test_a_search_of_a_long_path_visits_each_node_once():

@@ -1,5 +1,6 @@
 """Decide how each sparse target receives its entries, from the order of the loops around its update.
 
+    it starts as another tensor            search that one for each entry
     it shares an operand's index arrays    store each value at that operand's position
     the loops follow the levels            append them as they come
     all but the last level                 gather each fiber in a workspace, if the schedule names one
@@ -24,7 +25,7 @@ from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.dialects.types import tensor_type_of
 from teal_xdsl.ir.analysis import error_at, find
 from teal_xdsl.ir.builder import Builder
-from teal_xdsl.ir.entries import allocate, update_entry
+from teal_xdsl.ir.entries import allocate, copy, update_entry
 from teal_xdsl.ir.nests import loops_around
 from teal_xdsl.ir.rewriting import apply_patterns
 from teal_xdsl.passes.sparse.storage import trace
@@ -37,6 +38,9 @@ class BufferToAssembly(RewritePattern):
         if not type.is_sparse:
             return
         build, (update,) = Builder(rewriter), op.updates
+        if op.start:
+            rewriter.replace(op, [], [_within_pattern(build, op, op.start, update)])
+            return
         if Mark.SHARED.on(op):
             rewriter.replace(op, [], [_with_shared_indices(build, op, update)])
             return
@@ -77,12 +81,31 @@ def _with_shared_indices(build: Builder, op: loop.BufferOp, update: loop.UpdateO
     stored = update.mask and update.mask.owner
     if not isinstance(stored, sparse_tensor.StoredOp):
         raise error_at(op, "expected a shared buffer's update to be masked by a sparse_tensor.stored")
-    source, types = trace(stored.position)[0], sparse_tensor.array_types(op.result.type)
+    return _on_pattern(build, op, trace(stored.position)[0], update, stored)
+
+
+def _within_pattern(build: Builder, op: loop.BufferOp, start: SSAValue, update: loop.UpdateOp) -> SSAValue:
+    position = start
+    with build.at(InsertPoint.before(update)):
+        for dimension in tensor_type_of(start.type).format.dimensions:
+            position = build.value(sparse_tensor.LocateOp(position, update.subscripts[dimension], False))
+        stored = build.insert(sparse_tensor.StoredOp(position))
+    return _on_pattern(build, op, start, update, stored)
+
+
+def _on_pattern(
+    build: Builder, op: loop.BufferOp, source: SSAValue, update: loop.UpdateOp, stored: sparse_tensor.StoredOp
+) -> SSAValue:
+    """The target has the index arrays of `source`, and new values."""
+    types = sparse_tensor.array_types(op.result.type)
     *indices, old = (build.value(sparse_tensor.ArrayOp(source, number)) for number in range(len(types)))
     values = allocate(build, types[-1].element_type, build.length(old), name="values")
-    with build.at(InsertPoint.before(update)), build.when(stored.result):
+    if op.start:
+        copy(build, old, values, [build.length(old)])
+    masks = dict.fromkeys([stored.result, update.mask or stored.result])
+    with build.at(InsertPoint.before(update)), build.when(build.all(*masks)):
         at = build.value(sparse_tensor.OffsetOp(stored.position))
-        update_entry(build, "assign", values, [at], update.value).location = update.location
+        update_entry(build, update.kind.data, values, [at], update.value).location = update.location
     build.erase(update)
     build.inline(op.body.block, [op.target])
     return build.value(sparse_tensor.PackOp(op.extents, [*indices, values], op.result.type))

@@ -9,7 +9,7 @@ from xdsl.rewriter import InsertPoint
 from teal_xdsl.core.formats import Level
 from teal_xdsl.ir.builder import INDEX, Builder, element_type
 from teal_xdsl.ir.entries import per_worker
-from teal_xdsl.passes.sparse.storage import Storage, gallop, level_coordinate, seek
+from teal_xdsl.passes.sparse.storage import Storage, gallop, level_coordinate, search, seek
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,11 @@ class Position:
 
     def locate(self, build: Builder, coordinate: SSAValue, is_inside: SSAValue) -> "Position":
         if self.level.kind.is_walked:
-            at = self.seek(build, self.fiber[0], coordinate)
+            at = (
+                search(build, self.coordinates, *self.fiber, level_coordinate(build, self.level, coordinate))
+                if self.level.kind.is_listed
+                else self.seek(build, self.fiber[0], coordinate)
+            )
             return self.child(build, at, build.all(self.holds(build, at, coordinate), is_inside), coordinate)[
                 0
             ]

@@ -114,6 +114,27 @@ def seek(build: Builder, coordinates: SSAValue, begin: SSAValue, end: SSAValue, 
     return call(build, f"seek_{element_type(coordinates.type)}", search, coordinates, begin, end, target)
 
 
+def search(
+    build: Builder, coordinates: SSAValue, begin: SSAValue, end: SSAValue, target: SSAValue
+) -> SSAValue:
+    """As `seek`, for a target that may be anywhere, so that doubling steps would not pay."""
+
+    def halve(
+        build: Builder, coordinates: SSAValue, begin: SSAValue, end: SSAValue, target: SSAValue
+    ) -> SSAValue:
+        low, length = build.variable(begin, "low"), build.variable(build.sub(end, begin), "length")
+        with build.repeat() as go_on_if:
+            go_on_if(build.compare("sgt", build.load(length), 0))
+            first, count = build.load(low), build.load(length)
+            half = build.div(count, 2)
+            is_before = build.compare("slt", build.load_index(coordinates, build.add(first, half)), target)
+            build.store(build.select(is_before, build.add(first, build.sub(count, half)), first), low)
+            build.store(half, length)
+        return build.load(low)
+
+    return call(build, f"search_{element_type(coordinates.type)}", halve, coordinates, begin, end, target)
+
+
 def gallop(
     build: Builder,
     coordinate_at: Callable[[SSAValue], SSAValue],

@@ -76,7 +76,7 @@ def _reduction_in_place(op: teal.StatementOp) -> teal.ReduceOp | None:
     reduction, mask, type = op.yielded.value.owner, op.yielded.mask, tensor_type_of(op.result.type)
     if not isinstance(reduction, teal.ReduceOp) or reduction.parent_op() is not op:
         return None
-    stores_what_it_meets = (
+    stores_what_it_meets = isinstance(op, teal.UpdateOp) or (
         mask and isinstance(mask.owner, teal.PresentOp) and mask.owner.of is reduction.result
     )
     return (

@@ -17,7 +17,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from xdsl.rewriter import InsertPoint
 from xdsl.utils.hints import isa
 
-from teal_xdsl.dialects import loop, memref, vector
+from teal_xdsl.dialects import arith, loop, memref, vector
 from teal_xdsl.dialects.marks import Mark
 from teal_xdsl.ir.analysis import (
     ancestors,
@@ -126,9 +126,11 @@ class _Ahead:
             return start
         if (operands := self.of_all(op.operands)) is None:
             return None
-        if isinstance(op, memref.LoadOp) and len(op.indices) == 1 and self.is_visible(value):
-            array, at = operands  # This iteration loads from the array too, so it has a last entry.
-            self.copies[value] = build.load(array, build.min(at, build.sub(build.length(array), 1)))
+        if isinstance(op, memref.LoadOp) and op.indices and self.is_visible(value):
+            array, *places = operands  # This iteration loads from the array too, so it has a last entry.
+            lasts = (build.sub(build.length(array, axis), 1) for axis in range(len(places)))
+            inside = (build.value(arith.MinUIOp(*pair)) for pair in zip(places, lasts, strict=True))
+            self.copies[value] = build.load(array, *inside)
         elif is_pure(op):
             build.insert(op.clone(self.copies))
         return self.copies.get(value)

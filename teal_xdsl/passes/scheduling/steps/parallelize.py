@@ -15,6 +15,8 @@ class Parallelize(StepKind):
 
     def obstacle(self, step: Step, nest: Sketch) -> str | None:
         loops = nest.chains[0].loops
+        if nest.is_update and nest.type.is_sparse:
+            return f"threads could meet at an entry of {nest.name}"
         for chain, marked in nest.named(step.names[0]):
             if chain is not nest.chains[0]:
                 return "the loop belongs to an inner reduction; give that a statement of its own"
