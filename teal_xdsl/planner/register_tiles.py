@@ -58,6 +58,7 @@ def _best_shape(
     """Two operations and two loads start in each cycle. A number takes `parts` registers."""
     shapes = [Shape(1, 1, 1, inf)]
     spare = registers // parts - (operations > parts * parts)
+    spare -= (parts - 1) * registers // 16  # For the shuffles that take the parts apart.
     in_line = ceil(columns.extent / lanes)
     widths = [(vectors, 1) for vectors in range(1, min(_MOST_VECTORS, in_line) + 1)]
     widths += [(in_line, count) for count in range(2, min(4 // in_line, ceil(lines.extent)) + 1)]

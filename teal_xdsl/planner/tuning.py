@@ -203,7 +203,9 @@ class Tuner:
             return self.lanes
         if cost >= _LONG_CHAIN:
             return 2 * self.lanes
-        return self.lanes * (1 if index in self.nest.statement.indices else _ACCUMULATORS)
+        # A complex product is summed in four parts as it is.
+        is_one = index in self.nest.statement.indices or self.nest.statement.body.dtype.kind == "c"
+        return self.lanes * (1 if is_one else _ACCUMULATORS)
 
     def is_counted(self, access: Access, index: Index, loops: Loops) -> bool:
         """Whether a loop simply runs along the positions of this access's last level."""
