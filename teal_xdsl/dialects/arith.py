@@ -146,9 +146,9 @@ class _Comparison(IRDLOperation, ABC):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        predicate = parser.expect(
-            lambda: parser.parse_optional_keyword_in(cls.PREDICATES), "expected a predicate"
-        )
+        predicate = parser.parse_optional_str_literal() or parser.parse_optional_identifier()
+        if predicate not in cls.PREDICATES:
+            parser.raise_error("expected a predicate")
         parser.parse_punctuation(",")
         operands = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_unresolved_operand)
         flags = (

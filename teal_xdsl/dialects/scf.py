@@ -1,9 +1,9 @@
-"""The scf dialect: xDSL's, which also reads upstream's syntax for `parallel` and a bare `while`."""
+"""The scf dialect: xDSL's, which also reads upstream's syntax for `parallel`, and a bare `while` or `if`."""
 
 from typing import Any
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import IndexType
+from xdsl.dialects.builtin import IndexType, i1
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.parser import Parser
 
@@ -56,4 +56,30 @@ class _WhileSyntax(Operation):
         return scf.WhileOp([], type.outputs.data, before, parser.parse_region())
 
 
-Scf = amend(scf.Scf, _ParallelSyntax, _WhileSyntax)
+class _IfSyntax(Operation):
+    """Upstream lets a lone result type stand without parentheses."""
+
+    name = "scf.if"
+
+    @classmethod
+    def create(cls, **fields: Any) -> Any:
+        return scf.IfOp.create(**fields)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Any:
+        start, condition = parser.pos, parser.parse_unresolved_operand()
+        if not parser.parse_optional_punctuation("->") or parser.parse_optional_punctuation("("):
+            parser._resume_from(start)  # pyright: ignore[reportPrivateUsage]
+            return scf.IfOp.parse(parser)
+        type, then = parser.parse_type(), parser.parse_region()
+        parser.parse_keyword("else")
+        return scf.IfOp(
+            parser.resolve_operand(condition, i1),
+            [type],
+            then,
+            parser.parse_region(),
+            parser.parse_optional_attr_dict(),
+        )
+
+
+Scf = amend(scf.Scf, _IfSyntax, _ParallelSyntax, _WhileSyntax)

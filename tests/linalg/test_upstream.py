@@ -75,11 +75,23 @@ CASES = {
         %C = linalg.generic #rows ins(%A : !sparse) outs(%start : tensor<4xf64>) {
         ^bb0(%a: f64, %c: f64):
           %r = sparse_tensor.reduce %c, %a, %top : f64 { ^bb0(%u: f64, %v: f64):
-            %less = arith.cmpf olt, %u, %v : f64  %m = arith.select %less, %u, %v : f64
+            %less = arith.cmpf "olt", %u, %v : f64  %m = arith.select %less, %u, %v : f64
             sparse_tensor.yield %m : f64 }
           linalg.yield %r : f64
         } -> tensor<4xf64>""",
         np.where(A != 0, A, 99).min(1),
+    ),
+    "bits": (
+        "tensor<4xi32>",
+        """%start = arith.constant dense<3> : tensor<4xi32>
+        %C = linalg.generic #rows ins(%X : !dense) outs(%start : tensor<4xi32>) {
+        ^bb0(%x: f64, %c: i32):
+          %n = arith.fptosi %x : f64 to i32  %one = arith.constant 1 : i32  %odd = arith.cmpi sgt, %n, %one : i32
+          %m = scf.if %odd -> i32 { scf.yield %one : i32 } else { scf.yield %n : i32 }
+          %r = arith.xori %c, %m : i32
+          linalg.yield %r : i32
+        } -> tensor<4xi32>""",
+        np.bitwise_xor.reduce(np.minimum(X, 1).astype(int), 1) ^ 3,
     ),
     "short-forms": (
         "tensor<6xf64>",

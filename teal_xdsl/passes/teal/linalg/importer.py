@@ -15,6 +15,7 @@ from xdsl.ir import Operation, Region, SSAValue
 from xdsl.utils.hints import isa
 
 from teal_xdsl.core import terms
+from teal_xdsl.core.dtypes import DType
 from teal_xdsl.core.extents import Axis, Extent, Requirement, combine
 from teal_xdsl.core.signature import Parameter, Signature
 from teal_xdsl.core.terms import Index, Program, Statement, Subscript, Term, Variable
@@ -26,6 +27,7 @@ from teal_xdsl.ir.from_terms import build_module
 from teal_xdsl.ir.to_terms import FORMULAS
 from teal_xdsl.passes.teal.linalg import layouts
 from teal_xdsl.passes.teal.linalg.presence import Presence
+from teal_xdsl.passes.teal.linalg.reductions import TOTALS
 from teal_xdsl.passes.teal.linalg.scalars import dtype_at, meaning_of
 from teal_xdsl.passes.teal.linalg.structured import (
     as_reduction,
@@ -169,7 +171,10 @@ class _Importer:
         return source.value if isinstance(source, _Uniform) else terms.Access(source, tuple(subscripts))
 
     def read(self, op: Operation) -> None:
-        """Scalars are read when they are used."""
+        """Scalars are read when they are used, and the shape of a reshape is in its type."""
+        uses = [(use.operation.name, use.index) for result in op.results for use in result.uses]
+        if set(uses) == {("tensor.reshape", 1)}:
+            return
         if isinstance(op, cf.AssertOp) and isinstance(test := op.arg.owner, arith.CmpiOp):
             if test.predicate.value.data not in (0, 2):
                 raise error_at(op, "expected an assertion that an extent is equal to or less than another")
@@ -265,6 +270,11 @@ class _Importer:
             for n, each in enumerate(accumulators)
         }
         self.terms = known | stand_ins
+        if isinstance(step := new.owner, Operation) and step.name in TOTALS and old in step.operands:
+            value = self.term(step.operands[1] if step.operands[0] is old else step.operands[0])
+            if value.dtype is not DType.BOOL and set(value.accesses).isdisjoint(stand_ins.values()):
+                self.terms = known
+                return meaning_of(step, [initial, TOTALS[step.name](bound, value)])
         if not isinstance(custom := new.owner, sparse_upstream.ReduceOp):
             value, self.terms = self.term(new), known
             return as_reduction(op, value, bound, initial, stand_ins[old], stand_ins.values())
@@ -314,6 +324,10 @@ class _Importer:
                 within = [Subscript.within(each.alone) if each.alone else each for each in computed]
                 return self.at(op.tensor, within, may_leave=True)
             return self.entry(self.tensor(op.tensor), place)
+        if op.name == "scf.if" and len(op.results) == 1:
+            return terms.apply(
+                "where", self.term(op.operands[0]), *(self.run(each, []) for each in op.regions)
+            )
         if isinstance(op, sparse_upstream.EntryOp):
             return self.presence.value(op)
         return meaning_of(op, [*map(self.term, op.operands)])
