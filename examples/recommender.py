@@ -8,7 +8,7 @@ from stopwatch import side_by_side
 
 import teal_xdsl as teal
 
-# Each row's normal equations are solved by Cholesky's method; `for` orders the steps, and rows run in parallel.
+# Cholesky's method solves each row's normal equations. `for` orders its steps, and rows run in parallel.
 HALF_SWEEP = """
     G{U}({i},r,s) = sum({j}, stored(R(i,j)) * {V}({j},r) * {V}({j},s)) + ridge * (r == s)
     b{U}({i},r) = R(i,j) * {V}({j},r)

@@ -29,7 +29,7 @@ def _global_entries(code: bytes) -> list[tuple[str, int | None]]:
         for name, binding, section, value in _SYMBOL.iter_unpack(code[offset : offset + size]):
             if binding >> 4:
                 text = code[strings + name : code.index(0, strings + name)].decode()
-                base = sections[section][1] if section < count else 0
+                base = int(sections[section][1]) if section < count else 0
                 entries.append((text, base + value if section else None))
     except (struct.error, StopIteration, IndexError, ValueError, OverflowError):
         raise TealError("cannot load this object: it is damaged") from None

@@ -25,7 +25,7 @@ def load_model(filename: str, **options: Any) -> Any:
     return load(filename, **options)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Described:
     filename: str
     interface: Interface
@@ -57,7 +57,7 @@ class ModelJob(Job):
             for n, size in enumerate(each.shape or ())
         ]
         return [
-            Requirement(axis, size if isinstance(size, int) else symbols.setdefault(size, axis))
+            Requirement(axis, symbols.setdefault(size, axis) if isinstance(size, str) else size)
             for axis, size in axes
             if size != "?"
         ]

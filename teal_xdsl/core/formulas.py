@@ -13,7 +13,7 @@ class Entry(Number):
     def __init__(self, term: Term) -> None:
         self.term, self.dtype = term, term.dtype
 
-    def apply(self, operator: str, *others: Self | Scalar) -> Self:
+    def apply(self, operator: str, *others: Self | Scalar) -> Self:  # pyright: ignore[reportIncompatibleMethodOverride]
         """Where an operator is not defined, it is what it comes to there: `add` is `or` among bools."""
         entry, terms = OPERATORS[operator], [self.term, *(self.alike(each).term for each in others)]
         dtype = terms[-1].dtype
@@ -37,7 +37,7 @@ class Entry(Number):
     def to(self, dtype: DType) -> Self:
         return type(self)(cast(self.term, dtype))
 
-    def __sub__(self, other: Self | Scalar) -> Self:
+    def __sub__(self, other: Self | Scalar) -> Self:  # pyright: ignore[reportIncompatibleMethodOverride]
         return self + -self.alike(other)
 
 

@@ -24,6 +24,7 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure
+from xdsl.utils.hints import isa
 
 from teal_xdsl.core.dtypes import DType, Scalar
 from teal_xdsl.core.operators import OPERATORS
@@ -498,7 +499,7 @@ class SoFarOp(IRDLOperation):
     traits = traits_def(Pure())
 
     def __init__(self, counters: Sequence[SSAValue], type: Attribute):
-        tensor = type if isinstance(type, TensorType) else TensorType(type, [])
+        tensor = type if isa(type, TensorType) else TensorType(type, [])
         super().__init__(operands=[counters], result_types=[tensor])
 
     def print(self, printer: Printer) -> None:

@@ -53,7 +53,8 @@ class BlockOp(IRDLOperation):
         )
 
     def label_of(self, value: SSAValue) -> str:
-        return self.labels.data[[*self.outputs, *self.bodies[0].block.args].index(value)].data
+        labelled: list[SSAValue] = [*self.outputs, *self.bodies[0].block.args]
+        return self.labels.data[labelled.index(value)].data
 
     def verify_bodies(self, count: int, yielded: Sequence[Attribute]) -> None:
         expect(len(self.bodies) == count, f"expected {count} regions")

@@ -64,7 +64,8 @@ def as_piece(box: Box, part: Tensor | Storage) -> Piece:
         return Slab(storage.dense_view(), origin)
     coordinates, values = unpack(storage)
     coordinates += np.array(origin)[:, None]
-    return Listing([*coordinates, values], None if format.block else format.dimensions[0])
+    is_in_order = not format.block and all(level.kind.is_compact for level in format.levels)
+    return Listing([*coordinates, values], format.dimensions[0] if is_in_order else None)
 
 
 def cut(box: Box, piece: Piece) -> Piece:

@@ -190,7 +190,8 @@ class _Checker:
         if line.extents is not None and len(line.extents) != order:
             message = f"{name.name} is declared with order {len(line.extents)}"
             raise Mistake(name.location, f"{message}, but used with {plural(order, 'subscript')}")
-        extents = line.extents and tuple(declared_extent(each, name.location) for each in line.extents)
+        declared = (declared_extent(each, name.location) for each in line.extents or ())
+        extents = None if line.extents is None else tuple(declared)
         if line.dtype and line.fill is not None:
             check_fill(name.name, line.fill, line.dtype, name.location)
         format = line.format and self._format(name.name, line.format)

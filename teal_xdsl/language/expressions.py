@@ -36,7 +36,7 @@ class TermBuilder:
         self._taken = set(self._scope)
         self._accumulator: DType | None = None
         self._summed_dtypes: set[DType] = set()
-        self._in_subscript = False
+        self._in_subscript: bool = False
 
     def right_side(self, expression: syntax.Expression) -> Value:
         """Implicit sums accumulate in the dtype of the whole, which a first pass without them finds."""

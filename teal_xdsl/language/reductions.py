@@ -42,7 +42,7 @@ def _on(dtype: DType, operator: str, at: Location) -> str:
 
 
 def _position(name: str, bound: tuple[Index, ...], body: Term, limits: Sequence[Term], at: Location) -> Term:
-    if len(bound) > 1 or limits:
+    if len(bound) != 1 or limits:
         raise Mistake(at, f"{name} takes one index over its whole extent, as in {name}(j, A(i,j))")
     if body.dtype.kind == "c":
         raise Mistake(

@@ -344,7 +344,7 @@ def _device_call(program: Dispatcher, out: object, operands: dict[str, object]) 
         raise TealError("sharded operands cannot run on a GPU")
     from teal_xdsl.runtime.devices.calls import DeviceCall
 
-    return DeviceCall(program, out, operands)
+    return DeviceCall(program, cast(object, out), operands)
 
 
 def _deliver(result: Array | Storage, output: Array | None) -> object:

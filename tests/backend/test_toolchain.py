@@ -4,6 +4,7 @@ import ctypes
 import gc
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,6 @@ from teal_xdsl.backend.llvm import embedded, upstream
 from teal_xdsl.backend.llvm.text import to_llvm_text
 from teal_xdsl.backend.loader import load_object
 from teal_xdsl.backend.targets import CPUS, host_target, target_for
-from teal_xdsl.core.target import Target
 from teal_xdsl.errors import TealError
 from teal_xdsl.ir.text import parse_module, print_module
 from teal_xdsl.passes.llvm.link_thread_pool import LinkThreadPool
@@ -40,14 +40,14 @@ def test_the_table_of_cpus_agrees_with_llvm(capfd):
     module = lower(FMA)
     for cpu in CPUS:
         target = target_for(cpu)
-        assembly = embedded.make_assembly(module, Target(target.triple, target.cpu, ""))
+        assembly = embedded.make_assembly(module, replace(target, features=""))
         assert ("vfmadd" in assembly or "fmla" in assembly) == target.has_fma, cpu
         assert ("zmm" in assembly) == target.has_masks == (target.vector_bits == 512), cpu
     assert capfd.readouterr().err == ""
 
 
 def test_features_count_rather_than_the_name():
-    target = Target("x86_64-unknown-linux-gnu", "haswell", "+avx,+avx2,+avx512f,+serialize,-sse4a")
+    target = replace(target_for("haswell"), features="+avx,+avx2,+avx512f,+serialize,-sse4a")
     assert (target.vector_bits, target.vector_registers, target.has_fast_gather) == (512, 32, True)
     assert not target_for("znver3").has_fast_gather
 

@@ -124,6 +124,12 @@ def test_explain_shows_the_steps_and_their_bytes():
     ]
 
 
+@pytest.mark.parametrize("format", ["dia", "ell"])
+def test_a_format_that_is_not_stored_by_rows_is_cut_and_joined_whole(format):
+    A = np.arange(1.0, 26).reshape(5, 5)
+    assert (gather(shard(teal.tensor(A, format), parts=3)).to_numpy() == A).all()
+
+
 def test_a_chain_of_products_moves_only_vectors():
     text = teal.compile("y(i) = A(i,j) * B(j,k) * x(k)").explain(A=shard(A, 3), B=shard(A, 4), x=x)
     assert [line.split()[2] for line in text.splitlines() if "broadcast" in line] == ["x:", "T:"]

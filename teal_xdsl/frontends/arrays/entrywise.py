@@ -55,7 +55,11 @@ def _any_entry(dtype: DType) -> Entry:
 
 def applied(operator: str, *arrays: Array) -> Array:
     """An operator of the table, on arrays of one dtype."""
-    return entrywise(operator, lambda first, *others: first.apply(operator, *others), *arrays)
+
+    def formula(first: Entry, *others: Entry) -> Entry:
+        return first.apply(operator, *others)
+
+    return entrywise(operator, formula, *arrays)
 
 
 def cast(array: Array, dtype: DType) -> Array:

@@ -32,7 +32,10 @@ def _truth(x: Entry) -> Entry:
 
 
 def _on_bits(operator: str, on_bools: str) -> Callable[..., Entry]:
-    return lambda x, *others: x.apply(on_bools if x.dtype is DType.BOOL else operator, *others)
+    def formula(x: Entry, *others: Entry) -> Entry:
+        return x.apply(on_bools if x.dtype is DType.BOOL else operator, *others)
+
+    return formula
 
 
 def _ignoring_nan(operator: str) -> Callable[[Entry, Entry], Entry]:

@@ -11,7 +11,7 @@ from teal_xdsl.core.formulas import Entry
 from teal_xdsl.core.support import without_identities
 from teal_xdsl.core.terms import Literal, Subscript, Variable, apply
 from teal_xdsl.errors import TealError
-from teal_xdsl.frontends.arrays.entrywise import broadcast, cast, common_shape, entrywise, where
+from teal_xdsl.frontends.arrays.entrywise import applied, broadcast, cast, common_shape, where
 from teal_xdsl.frontends.arrays.graph import (
     Array,
     Kind,
@@ -117,5 +117,5 @@ def overwrite(old: Array, coordinates: Sequence[Array], values: Array) -> Array:
     values = reshape(broadcast(cast(values, old.dtype), (*coordinates[0].shape, *rest)), [count, *rest])
     nobody = replace(constant(-1, DType.I64, old.shape[:leading]), name=old.name)
     last = scatter("maximum", nobody, [reshape(each, [count]) for each in coordinates], counting([count], 0))
-    is_met = entrywise("met", lambda number: number >= 0, with_axes(last, range(leading, old.ndim)))
+    is_met = applied("ge", with_axes(last, range(leading, old.ndim)), constant(0, DType.I64))
     return where(is_met, gather(values, [0], [last], 0), old)

@@ -115,7 +115,7 @@ def _digest(program: terms.Program) -> str:
             else:
                 description = repr(part)
             numbers[key] = len(numbers)
-            hashed.update(f"{type(part).__name__}{description}".encode())
+            hashed.update(f"{typing.cast(object, part).__class__.__name__}{description}".encode())
         return numbers[key]
 
     number_of(program)

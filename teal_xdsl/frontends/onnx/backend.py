@@ -1,7 +1,7 @@
 """TEAL as a back end of the `onnx` package, which is how the standard's tests run."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import onnx
@@ -19,7 +19,7 @@ class Prepared(base.BackendRep):
         """The inputs come by name, or in the model's order."""
         model = self._model
         if not isinstance(inputs, Mapping):
-            listed: Sequence[Any] = inputs if isinstance(inputs, list | tuple) else [inputs]
+            listed = cast(Sequence[Any], inputs if isinstance(inputs, list | tuple) else [inputs])
             if len(listed) != len(model.inputs):
                 raise TealError(f"the model takes {len(model.inputs)} inputs, but {len(listed)} were given")
             inputs = {each.name: value for each, value in zip(model.inputs, listed, strict=True)}
@@ -44,7 +44,8 @@ class Backend(base.Backend):
         cls, node: Any, inputs: Any, device: str = "CPU", outputs_info: Any = None, **options: Any
     ) -> tuple[Any, ...]:
         helper: Any = onnx.helper
-        given = dict(zip(filter(None, node.input), map(np.asarray, inputs), strict=True))
+        names: list[str] = [name for name in node.input if name]
+        given = {name: np.asarray(value) for name, value in zip(names, inputs, strict=True)}
         typed = [
             helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(v.dtype), v.shape)
             for n, v in given.items()

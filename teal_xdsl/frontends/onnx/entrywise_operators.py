@@ -1,5 +1,9 @@
 """The operators on one entry at a time."""
 
+# This is NumPy code on stand-ins, whose types NumPy's stubs cannot follow.
+# pyright: reportUnknownLambdaType=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
+
 from __future__ import annotations
 
 from functools import reduce

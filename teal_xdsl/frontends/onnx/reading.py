@@ -52,7 +52,7 @@ def read_model(source: Any) -> ModelFile:
 
 def _parse(path: Path) -> Any:
     try:
-        return onnx.load_model(path, "protobuf", load_external_data=False)
+        return onnx.load_model(path, "protobuf", load_external_data=False)  # pyright: ignore[reportUnknownMemberType]
     except OSError as error:
         raise TealError(f"{path}: {error.strerror}") from None
     except DecodeError:
@@ -133,6 +133,6 @@ def check_model(model: Any) -> None:
     copy.CopyFrom(model)
     del copy.graph.output[:]
     try:
-        onnx.checker.check_model(copy)
+        onnx.checker.check_model(copy)  # pyright: ignore[reportUnknownMemberType]
     except onnx.checker.ValidationError as error:
         raise TealError(" ".join(str(error).split())) from None

@@ -1,5 +1,9 @@
 """The operators that combine entries: reductions, normalizations and products."""
 
+# This is NumPy code on stand-ins, whose types NumPy's stubs cannot follow.
+# pyright: reportUnknownLambdaType=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
+
 from __future__ import annotations
 
 from functools import partial

@@ -1,5 +1,9 @@
 """The operators that make tensors, and move or pick their entries."""
 
+# This is NumPy code on stand-ins, whose types NumPy's stubs cannot follow.
+# pyright: reportUnknownLambdaType=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
+
 from __future__ import annotations
 
 from math import prod
@@ -26,7 +30,7 @@ _FORMULAS: dict[str, Any] = {
         gathering.gather_along(array_of(x), array_of(indices), axis_of(axis, x.ndim), exactly=True)
     ),
     "EyeLike": lambda x, dtype=0, k=0: np.eye(
-        *x.shape, k, dtype_of(dtype, "its result") if dtype else x.dtype
+        x.shape[0], x.shape[1], k, dtype_of(dtype, "its result") if dtype else x.dtype
     ),
 }
 OPERATORS.update(_FORMULAS)

@@ -1,5 +1,9 @@
 """The operators that slide a window: convolutions and pools."""
 
+# This is NumPy code on stand-ins, whose types NumPy's stubs cannot follow.
+# pyright: reportUnknownLambdaType=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
+
 from __future__ import annotations
 
 from collections.abc import Sequence
@@ -140,5 +144,5 @@ def global_maximum(x: Any) -> Any:
 
 @operator("LRN")
 def local_response(x: Any, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0) -> Any:
-    neighbours = StandIn(patches(array_of(x), {1: Window(size, x.shape[1], before=(size - 1) // 2)}, 0))
+    neighbours: Any = StandIn(patches(array_of(x), {1: Window(size, x.shape[1], before=(size - 1) // 2)}, 0))
     return x / (bias + alpha / size * (neighbours**2).sum(-1)) ** beta

@@ -1,5 +1,9 @@
 """NumPy's functions that make arrays and move their entries about."""
 
+# These take whatever NumPy's functions do, so the table's lambdas have no types.
+# pyright: reportUnknownLambdaType=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
+
 import operator
 from collections.abc import Callable
 from functools import partial

@@ -124,7 +124,8 @@ class Jitted:
 
     def _record(self, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> _Recording:
         options, outside = dict(self._options), _outside_variables(self._function)
-        formats, names, outputs = options.pop("formats", None) or {}, list[str](), list[Any]()
+        formats: Mapping[str, Any] = options.pop("formats", None) or {}
+        names, outputs = list[str](), list[Any]()
         with tracing(formats) as trace:
 
             def stand_in(name: str, value: Any) -> StandIn:
@@ -189,7 +190,7 @@ def _kind_of(leaf: Any) -> Hashable:
     kind = leaf.__class__
     if kind is float or kind is complex or isinstance(leaf, np.generic):
         return kind
-    if isinstance(leaf, Value):
+    if issubclass(kind, Value):
         array_of(leaf)  # Raises an error, since its trace has ended.
     if is_scipy(leaf):
         return kind, leaf.dtype, leaf.shape, getattr(leaf, "blocksize", None)
@@ -227,5 +228,5 @@ def _outside_variables(function: Callable[..., Any]) -> list[tuple[Callable[[], 
             if isinstance(value := read(), int | float | complex | tuple) or (
                 hasattr(value, "shape") and not inspect.ismodule(value)
             ):
-                found.append((read, value))
+                found.append((read, cast(Any, value)))
     return found

@@ -122,11 +122,15 @@ class StandIn(Value, Traceable):
     def __repr__(self) -> str:
         return f"<traced {self.dtype}{list(self.shape)}>"
 
+    def _converted(self, *arguments: object, **options: object) -> Any:
+        """To another format, which is the planner's to choose."""
+        return self.copy()
+
     def __getattr__(self, name: str) -> Any:
         if name in _AS_METHODS:
             return partial(getattr(np, name), self)
         if name in _CONVERSIONS:
-            return lambda *_, **__: self.copy()
+            return self._converted
         if name in ("multiply", "power", "maximum", "minimum"):
             return partial(getattr(np, name), self)
         raise UntraceableError(
@@ -246,7 +250,7 @@ def _key(items: Any, array: StandIn) -> Key:
         elif isinstance(item, slice):
             listed.append(_bounds(typing.cast(Any, item)))
         elif isinstance(item, int | np.integer) and not isinstance(item, bool):
-            listed.append(operator.index(item))
+            listed.append(operator.index(typing.cast(Any, item)))
         elif isinstance(item, Value) or hasattr(item, "_storage"):
             if (coordinates := array_of(item)).dtype is DType.BOOL:
                 raise TealError(_BY_MASK)
@@ -310,7 +314,7 @@ def _apply_at(ufunc: Any, array: Any, items: Any, values: Any) -> None:
     if not isinstance(array, StandIn):
         raise TealError(f"{ufunc.__name__}.at cannot change a NumPy array; {MAKE_INSIDE}")
     if ufunc is np.subtract:
-        ufunc, values = np.add, -StandIn(array_of(values))
+        ufunc, values = np.add, np.negative(typing.cast(Any, StandIn(array_of(values))))
     name, _ = ufuncs.associative(ufunc, old := array_of(array), None)
     array._assign(_key(items, array).written(old, array_of(values), name))  # pyright: ignore[reportPrivateUsage]
 
@@ -332,7 +336,11 @@ def _operator(ufunc: Any, is_reflected: bool = False) -> Callable[..., Any]:
 
 def _in_place(ufunc: Any) -> Callable[..., Any]:
     """NumPy's scalars do not change, so there it makes a new one."""
-    return lambda self, other: ufunc(self, other, out=self) if self.ndim else _operator(ufunc)(self, other)
+
+    def apply(self: StandIn, other: Any) -> Any:
+        return ufunc(self, other, out=self) if self.ndim else _operator(ufunc)(self, other)
+
+    return apply
 
 
 for _name, _ufunc in (BINARY_UFUNCS | UNARY_UFUNCS | {"eq": np.equal, "ne": np.not_equal}).items():

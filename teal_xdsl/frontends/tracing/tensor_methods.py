@@ -1,5 +1,9 @@
 """Each operator and method of `Tensor` is a small jitted function."""
 
+# A user's values may be anything, and `isinstance` tells nothing of what they hold.
+# pyright: reportUnknownMemberType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownVariableType=false
+
 from typing import Any, cast
 
 import numpy as np
@@ -36,5 +40,5 @@ def _with_known_masks(key: Any) -> tuple[Any, ...]:
         if isinstance(item, np.integer):
             item = int(item)
         is_mask = isinstance(item, np.ndarray) and item.dtype == bool and item.ndim
-        items += item.nonzero() if is_mask else [item]
+        items += np.nonzero(item) if is_mask else [item]
     return tuple(items)

@@ -1,5 +1,9 @@
 """Arguments and results that nest in tuples, lists and dicts."""
 
+# A user's values may be anything, and `isinstance` tells nothing of what they hold.
+# pyright: reportUnknownMemberType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownVariableType=false
+
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, cast
 

@@ -21,7 +21,7 @@ _COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 
 
 def call(ufunc: Any, inputs: Sequence[Any], dtype: Any = None) -> Array:
-    name = OPERATOR_NAMES.get(ufunc.__name__, ufunc.__name__)
+    name = OPERATOR_NAMES.get(ufunc.__name__) or str(ufunc.__name__)
     if name == "matmul":
         return reductions.matmul(
             *(cast(each, teal_dtype(dtype or each.dtype.numpy)) for each in arrays_of(*inputs))
@@ -42,7 +42,7 @@ def _input_dtypes(ufunc: Any, name: str, inputs: Sequence[Any], dtype: Any) -> l
         if common.is_integer and any(type(each) is int and common.cast(each) != each for each in inputs):
             common = DType.I64 if common.bits < 64 else DType.F64
         return [DType.U8 if common is DType.BOOL else common] * 2
-    kinds = [each if isinstance(each, np.dtype) else type(each) for each in samples]
+    kinds: list[Any] = [each if isinstance(each, np.dtype) else type(each) for each in samples]
     options = {"signature": (*[None] * len(inputs), np.dtype(dtype))} if dtype else {}
     try:
         return [teal_dtype(each) for each in ufunc.resolve_dtypes((*kinds, None), **options)[:-1]]
@@ -52,7 +52,7 @@ def _input_dtypes(ufunc: Any, name: str, inputs: Sequence[Any], dtype: Any) -> l
 
 def associative(ufunc: Any, array: Array, dtype: Any) -> tuple[str, Array]:
     """The operator by which a ufunc reduces, and the array in the dtype that it accumulates in."""
-    name = OPERATOR_NAMES.get(ufunc.__name__, ufunc.__name__)
+    name = OPERATOR_NAMES.get(ufunc.__name__) or str(ufunc.__name__)
     if not (name in OPERATORS and OPERATORS[name].reduction):
         raise TealError(f"{ufunc.__name__} cannot be traced as a reduction")
     return name, cast(array, teal_dtype(dtype or ufunc.reduce(np.ones(1, array.dtype.numpy)).dtype))

@@ -1,5 +1,9 @@
 """What a stand-in holds: an array that may be changed in place, or a view of one."""
 
+# A user's values may be anything, and `isinstance` tells nothing of what they hold.
+# pyright: reportUnknownMemberType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownVariableType=false
+
 import typing
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -26,10 +26,12 @@ from teal_xdsl.passes.affine.formulas import starts, stops
 from teal_xdsl.passes.affine.memory import accesses_in, is_allocation, is_private, may_conflict, origins
 
 
-def _only_gives_up(block: Block) -> bool:
+def _only_gives_up(block: Block, seen: frozenset[Block] = frozenset()) -> bool:
     *cleanup, end = block.ops
     returns_no_memory = not any(isinstance(type, MemRefType) for type in end.operand_types)
     only_frees = all(isinstance(op, memref.DeallocOp) for op in cleanup)
+    if isinstance(end, cf.BranchOp) and end.successor not in seen:
+        return only_frees and _only_gives_up(end.successor, seen | {block})
     return isinstance(end, func.ReturnOp) and returns_no_memory and only_frees
 
 

@@ -34,10 +34,10 @@ from teal_xdsl.ir.static_memory import (
 )
 
 MOST_WORKERS = 16
-_ARITHMETIC: dict[str, Callable[..., int]] = {
+_ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "arith.addi": operator.add, "arith.subi": operator.sub, "arith.muli": operator.mul, "arith.minsi": min,
-    "arith.maxsi": max, "arith.divui": operator.floordiv, "arith.floordivsi": operator.floordiv,
-    "arith.ceildivsi": lambda a, b: -(-a // b), "arith.index_cast": int, "arith.shli": operator.lshift,
+    "arith.maxsi": max, "arith.divui": int.__floordiv__, "arith.floordivsi": int.__floordiv__,
+    "arith.ceildivsi": lambda a, b: -(-a // b), "arith.shli": int.__lshift__,
 }  # fmt: skip
 
 Known = Mapping[SSAValue, int | None]
@@ -52,13 +52,15 @@ def _largest(value: SSAValue, known: Known) -> int | None:
         return None
     if op.name == "memref.dim" and isinstance(source := op.operands[0].owner, loop.AllocateOp):
         return _largest(source.extents[constant_value(op.operands[1]) or 0], known)
+    if op.name == "arith.index_cast":
+        return _largest(op.operands[0], known)
     if op.name == "arith.select":
         sides = [_largest(each, known) for each in op.operands[1:]]
         return None if None in sides else max(filter(None, sides), default=0)
     operands = [_largest(each, known) for each in op.operands] if op.name in _ARITHMETIC else [None]
     if op.name == "arith.minsi" and operands.count(None) == 1:
         return max(filter(None, operands), default=0)
-    return None if None in operands else _ARITHMETIC[op.name](*operands)
+    return None if None in operands else _ARITHMETIC[op.name](*(each or 0 for each in operands))
 
 
 def _bytes_of(op: loop.AllocateOp, known: Known) -> int:

@@ -127,7 +127,7 @@ def _statistics_of(function: func.FuncOp, program: Program) -> dict[str, Statist
             len(entry.shape) not in (type.order, type.order or type.dtype.is_integer)
             or len(entry.positions) < levels
             or len(entry.skew) not in (0, type.order)
-            or not all(isinstance(each, int) and 0 <= each < type.order for each in entry.fixed)
+            or not all(each in range(type.order) for each in entry.fixed)
         ):
             raise error_at(
                 function, f"the attribute {STATISTICS_ATTRIBUTE} does not fit the operand {operand.name}"

@@ -95,4 +95,4 @@ def _is_matrix_product(layer: Layer) -> bool:
     is_once = all(
         len(each.indices) < 2 or not free.intersection(each.indices) for each in layer.input.subscripts
     )
-    return is_once and layer.input.indices == free | set(layer.depth)
+    return is_once and layer.input.indices == frozenset([*free, *layer.depth])

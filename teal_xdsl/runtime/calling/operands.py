@@ -26,7 +26,7 @@ _WEAK_DTYPES: dict[type, DType] = {bool: DType.BOOL, int: DType.I64, float: DTyp
 def bind_operands(program: Dispatcher, given: Mapping[str, Any], outputs: Outputs = ()) -> list[Storage]:
     """In the order that the compiled function takes them."""
     interface = program.interface
-    if given.keys() != set(interface.operands):
+    if set(given) != set(interface.operands):
         given = with_expected_names(program, given)
     operands = {name: _operand(program, name, given[name]) for name in interface.operands if name in given}
     if len(operands) < len(interface.operands):

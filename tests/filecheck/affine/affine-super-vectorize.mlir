@@ -7,7 +7,7 @@
 // CHECK:         affine.for %j = 0 to %n
 // CHECK:           vector.load %B[%j, %k]
 // CHECK:         vector.store {{.*}}, %y[%k]
-// CHECK:       affine.store {{.*}}, %y[
+// CHECK:       vector.maskedstore %y[
 func.func @column_sums(%y: memref<?xf64> {llvm.noalias}, %B: memref<?x?xf64>, %n: index) {
   %zero = arith.constant 0.0 : f64
   affine.for %k = 0 to %n {
