@@ -1,10 +1,10 @@
 """`evaluate`: TACO's notation as text. It is parsed here, since it reserves no names and has `A_{i,j}`."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from functools import cache
-from typing import Any
-
-from lark import Lark, Token, Tree, UnexpectedInput
+from typing import TYPE_CHECKING, Any
 
 from teal_xdsl.frontends.pytaco import dtypes
 from teal_xdsl.frontends.pytaco.contractions import new_result
@@ -14,6 +14,9 @@ from teal_xdsl.frontends.pytaco.expressions import index_expression, index_var, 
 from teal_xdsl.frontends.pytaco.formats import dense
 from teal_xdsl.frontends.pytaco.functions import common_dtype
 from teal_xdsl.frontends.pytaco.tensors import tensor
+
+if TYPE_CHECKING:
+    from lark import Token, Tree
 
 __all__ = ["evaluate"]
 
@@ -33,6 +36,8 @@ NAME: /[^\W\d_][^\W_]*/
 
 @cache
 def _parser() -> Any:
+    from lark import Lark
+
     return Lark(_GRAMMAR, parser="lalr")
 
 
@@ -41,6 +46,8 @@ def evaluate(expr: str, *operands: Any, out_format: Any = None, dtype: dtypes.dt
 
     One more operand in front is the output, which is returned. Otherwise that is dense by default.
     """
+    from lark import UnexpectedInput
+
     try:
         target, assign, right = _parser().parse(expr).children
     except UnexpectedInput as error:
