@@ -61,6 +61,7 @@ class Host:
         finally:
             del _latest.host
             with suppress(TealError):
+                self.driver.synchronize(self.stream)  # After an error too, since operands are freed next.
                 for address in self.allocations:
                     self.driver.free(address, self.stream)
         if self.error:
