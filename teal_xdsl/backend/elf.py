@@ -23,13 +23,15 @@ def _global_entries(code: bytes) -> list[tuple[str, int | None]]:
     entries: list[tuple[str, int | None]] = []
     try:
         start, count = struct.unpack_from("<40xQ12xH", code)
-        sections = [_SECTION.unpack_from(code, start + index * _SECTION.size) for index in range(count)]
+        sections: list[tuple[int, ...]] = [
+            _SECTION.unpack_from(code, start + index * _SECTION.size) for index in range(count)
+        ]
         _, offset, size, linked = next(section for section in sections if section[0] == _SYMBOL_TABLE)
-        strings: int = sections[int(linked)][1]
+        strings = sections[linked][1]
         for name, binding, section, value in _SYMBOL.iter_unpack(code[offset : offset + size]):
             if binding >> 4:
                 text = code[strings + name : code.index(0, strings + name)].decode()
-                base = int(sections[section][1]) if section < count else 0
+                base: int = sections[section][1] if section < count else 0
                 entries.append((text, base + value if section else None))
     except (struct.error, StopIteration, IndexError, ValueError, OverflowError):
         raise TealError("cannot load this object: it is damaged") from None

@@ -46,7 +46,8 @@ def job_from(options: argparse.Namespace) -> Job:
             raise TealError("a model takes no formats, placed passes or cluster")
         values = by_name(options.values, "a value")
         hints = operand_hints(options, list(values))
-        return ModelJob(options.program, values, hints, schedule=options.schedule, backend=options.backend)
+        chosen = {name: getattr(options, name) for name in ("schedule", "backend", "device", "precision")}
+        return ModelJob(options.program, values, hints, **chosen)
     source, filename = _program_text(options.program)
     request = Request(
         source,

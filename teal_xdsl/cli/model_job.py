@@ -51,7 +51,7 @@ class ModelJob(Job):
     def requirements(self) -> list[Requirement]:
         """So that `ones` and `random` take the shapes that the model states."""
         symbols: dict[str, Axis] = {}
-        axes = [
+        axes: list[tuple[Axis, int | str]] = [
             (Axis(each.name, n), size)
             for each in self.model.inputs
             for n, size in enumerate(each.shape or ())

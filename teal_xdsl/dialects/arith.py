@@ -147,7 +147,7 @@ class _Comparison(IRDLOperation, ABC):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         predicate = parser.parse_optional_str_literal() or parser.parse_optional_identifier()
-        if predicate not in cls.PREDICATES:
+        if predicate is None or predicate not in cls.PREDICATES:
             parser.raise_error("expected a predicate")
         parser.parse_punctuation(",")
         operands = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_unresolved_operand)

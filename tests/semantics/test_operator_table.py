@@ -27,7 +27,7 @@ class Computed(Number):
 
 
 ON_FLOATS = [name for name, each in OPERATORS.items() if each.accepts(DType.F64) and not each.takes_condition]
-ON_FLOATS = [name for name in ON_FLOATS if name not in ("highest", "lowest")]  # They give the bits of a float.
+ON_FLOATS = [name for name in ON_FLOATS if name not in ("highest", "lowest")]  # They give its bits.
 
 
 @pytest.mark.parametrize("name", ON_FLOATS)

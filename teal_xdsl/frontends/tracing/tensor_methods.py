@@ -40,5 +40,5 @@ def _with_known_masks(key: Any) -> tuple[Any, ...]:
         if isinstance(item, np.integer):
             item = int(item)
         is_mask = isinstance(item, np.ndarray) and item.dtype == bool and item.ndim
-        items += np.nonzero(item) if is_mask else [item]
+        items += np.nonzero(np.asarray(item)) if is_mask else [item]
     return tuple(items)
