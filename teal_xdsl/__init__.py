@@ -8,7 +8,7 @@ array([10, 23])
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from teal_xdsl.core.table import FINDERS
+from teal_xdsl.core.finders import FINDERS
 from teal_xdsl.plumbing import environment as environment
 from teal_xdsl.runtime import remote, tensor_methods
 from teal_xdsl.version import __version__ as __version__

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from teal_xdsl.cli import teal as teal_command
+
 COMMANDS = ["teal", "tealc", "teal_opt"]
 
 
@@ -17,7 +19,7 @@ def python(script, **variables):
 
 
 ELSEWHERE = """
-import ctypes, os, pkgutil, signal, sys, numpy, scipy.sparse
+import ctypes, multiprocessing.connection, os, pkgutil, signal, sys, numpy, scipy.sparse
 sys.platform = "win32"
 del os.register_at_fork, os.sched_getaffinity, os.sysconf, os.geteuid, signal.SIGPIPE, ctypes.CDLL
 import teal_xdsl as teal, teal_xdsl.distributed, teal_xdsl.pytaco
@@ -40,7 +42,7 @@ for name in command.COMMANDS:
 def test_another_system_gets_help_and_one_message():
     done = python(ELSEWHERE)
     assert done.returncode == 0, done.stderr
-    assert done.stdout.count("usage: teal") == 6
+    assert done.stdout.count("usage: teal") == len(teal_command.COMMANDS)
     lines = done.stderr.splitlines()
     assert len(lines) == 6
     assert all("TEAL runs only on 64-bit Linux, and this is Windows" in line for line in lines)

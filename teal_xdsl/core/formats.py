@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from teal_xdsl.core.finders import find_more
 from teal_xdsl.core.levels import DENSE, LEVELS, LevelKind
-from teal_xdsl.core.table import find_more
 from teal_xdsl.errors import TealError, suggestion
 
 MAX_BLOCK = 2**20

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterable
 from typing import Protocol, TypeVar
 
+from teal_xdsl.core.finders import find_more
 from teal_xdsl.errors import TealError
 
 ORIGINS: dict[str, str] = {}
 """For each definition from a plug-in's file, the digest of that file. Cached code depends on these."""
-FINDERS: list[Callable[[], object]] = []
-"""What to call before a name counts as unknown: it loads the installed plug-ins."""
 FORGETTERS: list[Callable[[], object]] = []
 """What to call when a name gets a new meaning: each empties a cache."""
 
@@ -19,11 +18,6 @@ class Definition(Protocol):
 
 
 DefinitionT = TypeVar("DefinitionT", bound=Definition)
-
-
-def find_more() -> None:
-    for finder in FINDERS:
-        finder()
 
 
 class Table(dict[str, DefinitionT]):

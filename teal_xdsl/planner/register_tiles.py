@@ -190,7 +190,7 @@ class DenseContraction:
         planes = size([*self.batch, *self.rows[:-1], *self.columns[:-1]])
         target, inside = read(statement.target, statement.indices), set(self.reduction.walk())
         around = [target, *(term for term in statement.body.walk() if term not in inside)]
-        each_entry = sum(self._to_load(term) if isinstance(term, Access) else _slots(term) for term in around)
+        each_entry = sum(self._to_load(t) if isinstance(t, Access) else _slots(t) / 2 for t in around)
         cycles = planes * size(self.depth) * self.shape.cycles
         cycles += size(statement.indices) * each_entry / self.lanes
         tensors = {statement.target, *(access.variable for access in statement.body.accesses)}

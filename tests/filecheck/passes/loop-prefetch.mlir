@@ -3,7 +3,7 @@
 // A row that a coordinate picks is asked for ahead of time. The look ahead stays inside the coordinates.
 // CHECK-LABEL: func.func @rows
 // CHECK:       %[[AHEAD:.*]] = arith.addi %p, %c8
-// CHECK:       %[[SAFE:.*]] = arith.minsi %[[AHEAD]]
+// CHECK:       %[[SAFE:.*]] = arith.minui %[[AHEAD]]
 // CHECK:       %[[LATER:.*]] = memref.load %coordinates[%[[SAFE]]]
 // CHECK:       memref.prefetch %X[%[[LATER]], %c0]
 func.func @rows(%y: memref<vector<4xf64>>, %X: memref<?x?xf64>, %coordinates: memref<?xindex>, %n: index) {
