@@ -27,13 +27,13 @@ def _global_entries(code: bytes) -> list[tuple[str, int | None]]:
             _SECTION.unpack_from(code, start + index * _SECTION.size) for index in range(count)
         ]
         _, offset, size, linked = next(section for section in sections if section[0] == _SYMBOL_TABLE)
-        strings = sections[linked][1]
+        starts = {index: section[1] for index, section in enumerate(sections)}
+        strings = starts[linked]
         for name, binding, section, value in _SYMBOL.iter_unpack(code[offset : offset + size]):
             if binding >> 4:
                 text = code[strings + name : code.index(0, strings + name)].decode()
-                base: int = sections[section][1] if section < count else 0
-                entries.append((text, base + value if section else None))
-    except (struct.error, StopIteration, IndexError, ValueError, OverflowError):
+                entries.append((text, starts.get(section, 0) + value if section else None))
+    except (struct.error, StopIteration, LookupError, ValueError, OverflowError):
         raise TealError("cannot load this object: it is damaged") from None
     return entries
 
