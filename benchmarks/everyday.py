@@ -22,8 +22,9 @@ class Everyday:
     kind: str
     dtype: str
     program: str
+    """Empty where TEAL traces the NumPy code."""
     operands: str
-    """Each as `A:4x5`, or as `A:sparse`. An extent that ends in `*` follows --scale."""
+    """Each as `A:4x5`, `A:sparse`, or `p:9<4` for integers below 4. An extent with `*` follows --scale."""
     numpy: Callable[..., Any]
     torch: Callable[..., Any] | None = None
     """Takes the module first."""
@@ -53,6 +54,25 @@ def _function(dtype: str, name: str, numpy: Callable[[Any], Any]) -> Everyday:
     return Everyday(
         "functions", dtype, program, "x:3000000*", lambda x: numpy(x), lambda t, x: getattr(t, name)(x)
     )
+
+
+def _jitted(dtype: str, operands: str, numpy: Callable[..., Any]) -> Everyday:
+    return Everyday("jit", dtype, "", operands, numpy)
+
+
+def _standardize(X: Any) -> Any:
+    return (X - X.mean(axis=1, keepdims=True)) / X.std(axis=1, keepdims=True)
+
+
+def _diffuse(U: Any) -> Any:
+    return U[1:-1, 1:-1] + 0.1 * (U[2:, 1:-1] + U[:-2, 1:-1] + U[1:-1, 2:] + U[1:-1, :-2] - 4 * U[1:-1, 1:-1])
+
+
+def _iterate(A: Any, x: Any) -> Any:
+    for _ in range(20):
+        x = A @ x
+        x = x / np.sqrt(x @ x)
+    return x
 
 
 _SOFTMAX = "m(b,i) = max(j, S(b,i,j)); E(b,i,j) = exp(S(b,i,j) - m(b,i)); s(b,i) = E(b,i,j)"
@@ -208,6 +228,47 @@ TABLE = {
         lambda A, X: A @ X,
         lambda t, A, X: A @ X,
     ),
+    "gather_rows": Everyday(
+        "indirect",
+        "f32",
+        "Y(i,k) = X(p(i), k)",
+        "X:200000x24 p:150000*<200000",
+        lambda X, p: X.take(p, 0),
+        lambda t, X, p: X.index_select(0, p),
+    ),
+    "bin_totals": Everyday(
+        "indirect",
+        "f64",
+        "h: [1000]; h(p(i)) = w(i)",
+        "p:3000000*<1000 w:3000000*",
+        lambda p, w: np.bincount(p, w, 1000),
+    ),
+    "nearest": Everyday(
+        "indirect",
+        "f64",
+        "c(i) = argmin(j, sum(k, (X(i,k) - C(j,k))**2))",
+        "X:60000*x10 C:50x10",
+        lambda X, C: spatial.distance.cdist(X, C, "sqeuclidean").argmin(1),
+        lambda t, X, C: t.cdist(X, C).argmin(1),
+    ),
+    "running_totals": Everyday(
+        "loops",
+        "f64",
+        "for j: S(i,j) = S(i,j-1) + X(i,j)",
+        "X:300*x8000",
+        lambda X: X.cumsum(1),
+        lambda t, X: X.cumsum(1),
+    ),
+    "power_method": Everyday(
+        "loops",
+        "f64",
+        "n = 0; while n < 20 { y(i) = A(i,j) * x(j); x(i) = y(i) / sqrt(sum(j, y(j)**2)); n += 1 }; return x",
+        "A:sparse x:65536*",
+        _iterate,
+    ),
+    "standardize": _jitted("f32", "X:4000*x600", _standardize),
+    "diffuse": _jitted("f64", "U:1500*x1200", _diffuse),
+    "neighbour_scores": _jitted("f64", "A:sparse X:65536*x8", lambda A, X: (A @ X * X).sum(axis=1)),
 }
 
 
@@ -215,9 +276,9 @@ def _draw(name: str, inputs: Inputs) -> Drawn:
     def operand(shape: str) -> Any:
         if shape == "sparse":
             return inputs.matrix(side=0, rows=2**16)
-        return inputs.dense(
-            *(inputs.extent(int(n[:-1])) if n[-1] == "*" else int(n) for n in shape.split("x"))
-        )
+        shape, _, bound = shape.partition("<")
+        extents = [inputs.extent(int(n[:-1])) if n[-1] == "*" else int(n) for n in shape.split("x")]
+        return inputs.below(int(bound), *extents) if bound else inputs.dense(*extents)
 
     pairs = (each.split(":") for each in TABLE[name].operands.split())
     return {key: operand(shape) for key, shape in pairs}, 0

@@ -63,6 +63,9 @@ class Inputs:
             return (self._random.uniform(0.5, 1.5, (*shape, 2)) @ [1, 1j]).astype(self.dtype)
         return self._random.uniform(0.5, 1.5, shape).astype(self.dtype, copy=False)
 
+    def below(self, bound: int, *shape: int) -> Any:
+        return self._random.integers(bound, size=shape)
+
     def signs(self, *shape: int) -> Any:
         return self._random.choice([-1, 1], shape).astype(self.dtype)
 

@@ -14,6 +14,7 @@ from benchmarks.workloads import WORKLOADS, Case
 SECTIONS = (
     "kernels",
     "everyday",
+    "models",
     "overheads",
     "memory",
     "scaling",

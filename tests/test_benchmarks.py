@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse as sp
+from onnx.reference import ReferenceEvaluator
 
-from benchmarks import everyday
+import teal_xdsl.onnx
+from benchmarks import everyday, networks
 from benchmarks.answers import disagreement
 from benchmarks.contenders import PEERS, SCIPY, TEAL, TEAL_RAW, versions, ways_of
 from benchmarks.inputs import Sizes
@@ -64,6 +66,15 @@ def test_every_way_of_a_peer_agrees_with_scipy(peer):
 @pytest.mark.parametrize("workload", everyday.WORKLOADS, ids=lambda workload: workload.name)
 def test_teal_agrees_with_numpy_on_everyday_programs(workload):
     assert disagreements(TEAL, Case(workload, "uniform", Sizes(extent=9, degree=3))) == [None]
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: networks.encoder(1, 5, 2, kept=0.1), lambda: networks.residual_network(2, 9)]
+)
+def test_the_networks_agree_with_the_reference_evaluator(make):
+    model, x = make()
+    (expected,) = ReferenceEvaluator(model).run(None, {"x": x})
+    np.testing.assert_allclose(teal_xdsl.onnx.load(model)(x=x), expected, atol=1e-5)
 
 
 def test_a_cliff_is_a_jump_in_either_direction():

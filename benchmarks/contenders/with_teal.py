@@ -5,6 +5,7 @@ from typing import Any
 
 import teal_xdsl as teal
 from benchmarks.contenders import Way, Ways
+from benchmarks.everyday import TABLE
 from benchmarks.inputs import Entries, sparse
 from benchmarks.workloads import Operands, Workload
 
@@ -23,7 +24,9 @@ def as_tensors(workload: Workload, operands: Operands) -> Operands:
 def ways(workload: Workload, operands: Operands, schedule: str | None, *, raw: bool) -> Ways:
     """On `Tensor`s, or on raw SciPy matrices, which TEAL checks at every call."""
     matrices = [name for name, operand in operands.items() if sparse.issparse(operand)]
-    if not raw:
+    if not workload.program:
+        yield Way(partial(teal.jit(TABLE[workload.name].numpy), **as_tensors(workload, operands)))
+    elif not raw:
         kernel = teal.compile(workload.program, schedule=schedule)
         yield Way(partial(kernel, **as_tensors(workload, operands)), export)
     elif matrices:
