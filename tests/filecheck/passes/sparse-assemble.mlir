@@ -76,3 +76,21 @@ func.func @sorted(%a: f64, %mask: i1, %n: index) -> tensor<?x?xf64, #csr> {
   }
   func.return %C : tensor<?x?xf64, #csr>
 }
+
+// A target that starts as another tensor keeps that one's index arrays, and searches them for each entry.
+// CHECK-LABEL: func.func @again
+// CHECK:       %[[ROW:.*]] = sparse_tensor.locate %K[%i]
+// CHECK-NEXT:  %[[ENTRY:.*]] = sparse_tensor.locate %[[ROW]][%j]
+// CHECK-NEXT:  %[[FOUND:.*]] = sparse_tensor.stored %[[ENTRY]]
+// CHECK:       scf.if %[[FOUND]]
+// CHECK-NOT:   sparse_tensor.append
+// CHECK:       sparse_tensor.pack
+func.func @again(%K: tensor<?x?xf64, #csr>, %a: f64, %j: index, %n: index) -> tensor<?x?xf64, #csr> {
+  %c0 = arith.constant 0 : index
+  %C = loop.buffer "C" %out[%n, %n] = %K : tensor<?x?xf64, #csr> {
+    loop.for "i" %i = %c0 to %n {
+      loop.update add %out[%i, %j], %a
+    }
+  }
+  func.return %C : tensor<?x?xf64, #csr>
+}
