@@ -121,7 +121,8 @@ class Tuner:
         if self.holds_short_loops(tile):
             return self.lanes
         body = self.nest.statement.body
-        most = _REGISTERS_PER_TILE // (1 if body.dtype.half is body.dtype else 2)
+        needs_masks = any(each.variable.type.is_sparse and tile in each.indices for each in body.accesses)
+        most = _REGISTERS_PER_TILE // (1 if body.dtype.half is body.dtype and not needs_masks else 2)
         return min(min(ceil(extent / self.lanes), most) * self.lanes, 256)
 
     def unroll_short_loops(self, vectorized: list[Step]) -> list[Step]:

@@ -183,7 +183,7 @@ class VectorBody:
         build = self.build
         match op:
             case scf.IfOp():
-                return self.emit_masked(op)
+                return self.emit_test(op)
             case memref.AllocaOp():
                 return build.value(memref.AllocaOp.get(self.type_of(element_type(op.memref.type)), shape=[]))
             case memref.LoadOp() if not op.indices:
@@ -212,6 +212,18 @@ class VectorBody:
             case _:
                 operands, types = [*map(self.vector, op.operands)], [*map(self.type_of, op.result_types)]
                 return build.value(op.create(operands=operands, result_types=types, properties=op.properties))
+
+    def emit_test(self, op: scf.IfOp) -> None:
+        """Where all the lanes pass a test of their range, they need no mask, which would slow their loads."""
+        build, test = self.build, op.cond.owner
+        is_plain = not (self.mask or self.groups) and isinstance(test, arith.CmpiOp)
+        if not (is_plain and self.is_range_test(test) and self.stride(test.lhs) == 1):
+            return self.emit_masked(op)
+        room = build.max(build.sub(self.copy(test.rhs), self.width - 1), 0)
+        with build.when(all_pass := build.compare("ult", self.copy(test.lhs), room)):
+            self.emit_ops([*op.true_region.block.ops][:-1])
+        with build.when(build.negate(all_pass)):
+            self.emit_masked(op)
 
     def emit_masked(self, op: scf.IfOp) -> None:
         outer, condition = (self.mask, self.load_mask, self.tested), self.vector(op.cond)
