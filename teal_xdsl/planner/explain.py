@@ -137,8 +137,8 @@ def term_text(term: Term, around: int = 0) -> str:
         case Reduce(operator, bound, body):
             names = ", ".join(index.name for index in bound)
             return f"{OPERATORS[operator].reduction}({names}, {term_text(body)})"
-        case Apply("position", (Reduce(_, (index,), Apply("ranked", (rank, _))),)) if extreme := _extreme(
-            rank
+        case Apply("position" | "unpacked", (Reduce(_, (index,), Apply(_, (rank, _))),)) if (
+            extreme := _extreme(rank)
         ):
             return f"{extreme[0]}({index.name}, {term_text(extreme[1])})"
         case Checked(value, written=written):

@@ -20,6 +20,7 @@ from teal_xdsl.core.terms import (
 from teal_xdsl.planner.blocks import BlockPlanner
 from teal_xdsl.planner.cancellation import spell_out_checks
 from teal_xdsl.planner.estimates import Estimates
+from teal_xdsl.planner.extremes import with_packed_ranks
 from teal_xdsl.planner.finishing import Finisher
 from teal_xdsl.planner.fusion import RowFuser
 from teal_xdsl.planner.inlining import inline_where_cheaper, share_reductions
@@ -60,6 +61,7 @@ def make_plan(
     if not (schedule.is_plain or machine.target.is_device):
         computed = {each.target for each in program.statements}
         lines = with_statements(program.lines, lambda each: with_search(each, computed, names.fresh))
+        lines = with_statements(lines, lambda each: [with_packed_ranks(each, estimates)])
         program = replace(program, lines=lines)
     variables = program.variables
     planner = StatementPlanner(estimates, index_bits, any(each.type.is_sparse for each in variables))

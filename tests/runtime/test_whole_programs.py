@@ -100,3 +100,12 @@ def test_ctrl_c_stops_a_loop_and_the_process_goes_on():
             assert process.communicate(timeout=30)[0] == "5.0\n"
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i4", "u1", "f8"])
+def test_the_first_of_equal_extremes_is_found_in_a_long_row(dtype):
+    A = np.random.default_rng(0).integers(0, 90, (7, 1003)).astype(dtype) - np.dtype(dtype).type(40)
+    if A.dtype.kind == "f":
+        A[0, [500, 900]], A[1], A[2, :600], A[2, 600:] = np.nan, -np.inf, -0.0, 0.0
+    lowest, highest = teal.evaluate("a(i) = argmin(j, A(i,j)); b(i) = argmax(j, A(i,j)); return a, b", A=A)
+    assert (lowest.tolist(), highest.tolist()) == (A.argmin(1).tolist(), A.argmax(1).tolist())

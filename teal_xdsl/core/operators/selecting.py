@@ -3,6 +3,8 @@
 # A formula takes as many operands as its operator, so its lambda has no types.
 # pyright: reportUnknownLambdaType=false, reportUnknownMemberType=false, reportUnknownArgumentType=false
 
+from dataclasses import replace
+
 import numpy as np
 
 from teal_xdsl.core.dtypes import DType
@@ -124,4 +126,23 @@ POSITION = Operator(
     is_opaque=True,
 )
 
-OPERATORS = (PICKS, STORED, _rank("highest", False), _rank("lowest", True), RANKED, BEST, POSITION)
+# A narrow rank leaves room for a small position in one integer, whose `max` is then the best.
+
+POSITION_BITS = 31
+_LAST = 2**POSITION_BITS - 1
+
+
+def _packed(rank: Register, position: Register) -> Register:
+    high = rank.instruction("arith.shli", POSITION_BITS)
+    return high.instruction("arith.ori", position.instruction("arith.xori", _LAST))
+
+
+PACKED = replace(RANKED, name="packed", lowerings={"i": _packed}, gives=lambda dtype: DType.I64)
+UNPACKED = replace(
+    POSITION,
+    name="unpacked",
+    lowerings={"i": lambda best: best.instruction("arith.andi", _LAST).instruction("arith.xori", _LAST)},
+)
+
+_RANKS = _rank("highest", False), _rank("lowest", True)
+OPERATORS = (PICKS, STORED, *_RANKS, RANKED, BEST, POSITION, PACKED, UNPACKED)
