@@ -8,6 +8,7 @@ becomes one loop over i, in which a row of A and a row of E stay in the cache.
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from math import prod
 
 from teal_xdsl.core.schedule import Step
 from teal_xdsl.core.sketch import Loop, Sketch
@@ -155,9 +156,13 @@ class _Gatherer:
         return entries * largest.type.dtype.bits / 8 * (entries > _WORTH_SHRINKING)
 
     def slices(self, root: int, sketch: Sketch, producer: Sketch, at: Loop) -> float:
-        """How often the producer would run; or 0 if it would lose a step, or have no loop left."""
-        loops = sketch.chains[0].loops
-        names = {each.index for each in loops[: loops.index(at) + 1]}
+        """How often the producer would run; or 0 if it would lose a step, repeat, or have no loop left."""
+        loops = sketch.chains[0].loops[: sketch.chains[0].loops.index(at) + 1]
+        names = {each.index for each in loops}
+        sizes = {each.name: self.estimates.size([each]) for each in self.nests[root].loops.order}
+        picking = {index for read in sketch.reads if read.tensor == producer.name for index in read.indices}
+        if any(each.index not in picking and sizes.get(each.index, 1) > each.step for each in loops):
+            return 0
         replaced = producer.chains[0].loops[: len(names)]
         if (
             len(replaced) < len(names)
@@ -165,9 +170,7 @@ class _Gatherer:
             or not producer.loops[len(names) :]
         ):
             return 0
-        return (
-            self.estimates.size(each for each in self.nests[root].loops.order if each.name in names) / at.step
-        )
+        return prod(sizes.get(name, 1) for name in names) / at.step
 
     def worth_of_cache(self, size: float) -> float:
         if size <= _FIRST_LEVEL_BYTES:

@@ -1,13 +1,14 @@
 """Loop orders, and how they agree with the order in which tensors are stored."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from itertools import pairwise, permutations
+from itertools import combinations, pairwise, permutations
 
 from teal_xdsl.core.recurrences import batch_indices
 from teal_xdsl.core.statistics import SHORT
-from teal_xdsl.core.terms import Access, Index, Reduce, Statement, read
+from teal_xdsl.core.terms import Access, Index, Reduce, Statement, Term, read
 
 Order = tuple[Index, ...]
+_MOST_FACTORS = 4
 
 
 def stored_order(access: Access) -> Order:
@@ -32,6 +33,18 @@ def follow_storage(indices: Sequence[Index], accesses: Iterable[Access]) -> Orde
     while left := [index for index in indices if index not in order]:
         order.append(next(index for index in left if not before[index].intersection(left)))
     return tuple(order)
+
+
+def batches_first(order: Order, body: Term) -> Order:
+    """For a batch of dense matrix products, an order in which each product lies together."""
+    reduction = next((term for term in body.walk() if isinstance(term, Reduce)), None)
+    if not reduction or any(each.variable.type.is_sparse for each in reduction.accesses):
+        return order
+    sides = [each.indices.intersection(order) for each in reduction.accesses]
+    for left, right in combinations(sides[:_MOST_FACTORS], 2):
+        if left - right and right - left:
+            return tuple(sorted(order, key=lambda index: index not in left & right))
+    return order
 
 
 def is_walkable(access: Access, order: Sequence[Index]) -> bool:

@@ -20,7 +20,7 @@ from teal_xdsl.planner.in_place import as_accumulation, as_update
 from teal_xdsl.planner.lookups import with_inverse_maps
 from teal_xdsl.planner.naming import free_indices, outer_reductions, with_own_indices, with_parts
 from teal_xdsl.planner.nests import NestPlanner
-from teal_xdsl.planner.orders import follow_storage
+from teal_xdsl.planner.orders import batches_first, follow_storage
 from teal_xdsl.planner.register_tiles import as_dense_contraction
 from teal_xdsl.planner.unstored import count_unstored
 
@@ -67,7 +67,7 @@ class StatementPlanner:
     ) -> Statement:
         """A statement whose target has the format that suits its estimated density."""
         estimates, support = self.estimates, self.estimates.support.of(body)
-        dimensions = tuple(map(indices.index, follow_storage(indices, body.accesses)))
+        dimensions = tuple(map(indices.index, batches_first(follow_storage(indices, body.accesses), body)))
         type = TensorType(body.dtype, Format.of("d" * len(indices), dimensions))
         entries, size = (
             estimates.survivors(estimates.pattern(body), frozenset(indices)),

@@ -179,7 +179,9 @@ class Tiler(Splitter):
             steps = [Step("unroll", (name,), self.height)]
             along = [each for each in contraction.left if row in each.indices and is_contiguous(each, depth)]
             size = sum(self.estimates.entries(each.variable) * each.dtype.bits / 8 for each in along)
-            if size > self.panel_bytes and self.size([depth]) >= _LEAST_TO_PREFETCH and self.height > 1:
+            # A row that serves many tiles hides its own wait, and the next ones would only evict it.
+            is_streamed = size > self.panel_bytes and self.size(contraction.columns) <= 3 * self.width
+            if is_streamed and self.size([depth]) >= _LEAST_TO_PREFETCH and self.height > 1:
                 steps.append(Step("prefetch", (name,), self.height))
             return rows, steps
         # A block of slivers is read in long runs. One sliver with borders stays in the first-level cache.
