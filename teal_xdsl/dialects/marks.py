@@ -52,6 +52,7 @@ class Mark(StrEnum):
     COLLAPSE = "collapse", _FOR, UnitAttr, "`loop-collapse` may give its work to the innermost loop"
     VECTORIZE = "vectorize", _FOR, IntegerAttr, "`loop-vectorize` gives it so many lanes"
     SAFE_FROM_ZERO = "safe_from_zero", _FOR, UnitAttr, "its body may be evaluated at any counter from 0"
+    FILLS = "fills", _FOR, UnitAttr, "its target has room for a last vector that is filled up with zeros"
     UNROLL = "unroll", _FOR, IntegerAttr, "`loop-unroll` runs so many iterations together"
     PREFETCH = "prefetch", _FOR, IntegerAttr, "`loop-prefetch` looks so many iterations ahead"
     STREAM = "stream", f"{_FOR} loop.update", UnitAttr, "`loop-stream-stores` writes past the cache"

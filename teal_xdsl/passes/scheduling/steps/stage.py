@@ -129,7 +129,10 @@ def _copy(build: Builder, access: teal.AccessOp, loops: list[loop.ForOp], at: lo
         _speed_up(nest.headers, layout[-1], along, dtype)
         if layout[-1] in along and (rows := _loop_over_rows(loops, access)):
             nest.headers[rows].mark(Mark.PREFETCH, _ROWS_AHEAD)
-        if layout[-1].has(Mark.VECTORIZE) and not dtype.is_exact:
+        lanes = nest.headers[layout[-1]].number(Mark.VECTORIZE)
+        if layout[-1] in along and dtype.kind == "f" and lanes and lanes == constant_value(extents[-1]):
+            Mark.FILLS.put(nest.headers[layout[-1]])
+        elif layout[-1].has(Mark.VECTORIZE) and not dtype.is_exact:
             _pad(_CopyNest(build, at), scratch, layout)
     with build.at(InsertPoint.before(access)):
         staged = build.value(teal.AccessOp(scratch.result, _trips(build, layout)))
