@@ -123,10 +123,8 @@ class _RunPlanner:
         as_written = {each for each in statements if is_plain or each.target.name == self.bare}
         fixed = as_written | {each for each in statements if each.start or each.sweeps}
         kinds = finisher.machine.steps
-        named = {
-            *self.user_steps,
-            *(n for step in self.schedule.steps for n in kinds.kind_of(step).tensors(step)),
-        }
+        planner.named = {n for step in self.schedule.steps for n in kinds.kind_of(step).tensors(step)}
+        named = {*self.user_steps, *planner.named}
         kept = {*results, *(each.target for each in statements if each.target.name in named)}
         statements = inline_where_cheaper(share_reductions(statements, planner, fixed), planner, kept, fixed)
         single: list[Statement] = []

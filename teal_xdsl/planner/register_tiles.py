@@ -193,7 +193,7 @@ class DenseContraction:
         each_entry = sum(self._to_load(t) if isinstance(t, Access) else _slots(t) / 2 for t in around)
         cycles = planes * size(self.depth) * self.shape.cycles
         cycles += size(statement.indices) * each_entry / self.lanes
-        tensors = {statement.target, *(access.variable for access in statement.body.accesses)}
+        tensors = {statement.target, *(access.variable for access in self.reduction.accesses)}
         return (
             cycles * self.estimates.target.costs.cycle
             + self.packing_cost

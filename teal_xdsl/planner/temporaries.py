@@ -12,8 +12,9 @@ from teal_xdsl.core.formats import Format
 from teal_xdsl.core.recurrences import own_reads
 from teal_xdsl.core.selecting import scatters
 from teal_xdsl.core.tensor_type import TensorType
-from teal_xdsl.core.terms import Index, Literal, Reduce, Statement, Term, Variable, read
+from teal_xdsl.core.terms import Access, Index, Literal, Reduce, Statement, Term, Variable, read
 from teal_xdsl.planner.algebra import Factorizer
+from teal_xdsl.planner.borders import with_border
 from teal_xdsl.planner.cancellation import Recomputation
 from teal_xdsl.planner.estimates import Estimates
 from teal_xdsl.planner.in_place import as_accumulation, as_update
@@ -21,7 +22,7 @@ from teal_xdsl.planner.lookups import with_inverse_maps
 from teal_xdsl.planner.naming import free_indices, outer_reductions, with_own_indices, with_parts
 from teal_xdsl.planner.nests import NestPlanner
 from teal_xdsl.planner.orders import batches_first, follow_storage
-from teal_xdsl.planner.register_tiles import as_dense_contraction
+from teal_xdsl.planner.register_tiles import DenseContraction, as_dense_contraction
 from teal_xdsl.planner.unstored import count_unstored
 
 _DENSE_ABOVE = 1 / 8
@@ -54,6 +55,8 @@ class StatementPlanner:
     def __init__(self, estimates: Estimates, index_bits: int, scatters_sparsely: bool = False) -> None:
         """Without `scatters_sparsely`, only what is computed from sparse tensors is stored sparse."""
         self.estimates, self.index_bits, self.scatters_sparsely = estimates, index_bits, scatters_sparsely
+        self.named: set[str] = set()
+        """What the user's steps name, which must be read as it is written."""
         self._numbers = count()
         self._routes: dict[Statement, Route] = {}
         self._temporaries: dict[tuple[Term, bool], Statement] = {}
@@ -161,6 +164,8 @@ class StatementPlanner:
             return self.with_temporaries(update, singles)
         if not reductions:
             contraction = as_dense_contraction(statement, self.estimates)
+            if contraction and not self.estimates.target.is_device and (route := self.bordered(contraction)):
+                return route
             cost = contraction.cost if contraction else NestPlanner(statement, self.estimates).best().cost
             return Route((statement,), cost)
         temporaries = {reduction: self.temporary(reduction, is_dense) for reduction in reductions}
@@ -176,6 +181,19 @@ class StatementPlanner:
             else self.split(replace(statement, body=body))
         )
         return _in_turn([*before, last])
+
+    def bordered(self, contraction: DenseContraction) -> Route | None:
+        """The columns' operands are staged, borders and all. The rows' would be staged for each panel."""
+        statement = contraction.statement
+        staged = {*self.named, *(each.variable.name for each in contraction.right)}
+        for access in contraction.left:
+            if access.variable.name not in staged and (border := with_border(access, self.estimates)):
+                copy = self.stored(self.new_name(), border.indices, border.source, is_dense=True)
+                body = with_parts(statement.body, {access: Access(copy.target, border.subscripts)})
+                return _in_turn(
+                    [self.with_temporaries(each, []) for each in (copy, replace(statement, body=body))]
+                )
+        return None
 
     def temporary(self, reduction: Term, is_dense: bool) -> Statement:
         if (key := (reduction, is_dense)) not in self._temporaries:

@@ -124,3 +124,27 @@ def test_a_processor_without_the_instruction_gets_ordinary_loops(cpu, is_used):
     schedule = TILES + "reorder(i, ko, jo, ki, ji); tensorize(ki, dot_i16_avx2)"
     request = Request(f"A, B: i16; {WIDENED}", schedule=schedule, cpu=cpu, ahead_of_time=True, threads=False)
     assert ("llvm.x86.avx2.pmadd.wd" in Compilation(request).emit("llvm")) == is_used
+
+
+@pytest.mark.parametrize(("stride", "before"), [(1, 1), (2, 0), (2, 3)])
+def test_a_window_of_rows_reads_a_copy_that_has_its_border(stride, before):
+    X, W = rng.random((21, 18, 20)), rng.random((3, 3, 20, 40))
+    kernel = teal.compile(
+        f"Y: [12,11,40]; Y(h,w,o) = X({stride}*h+p-{before}, {stride}*w+q-{before}, c) * W(p,q,c,o)"
+    )
+    assert "T1(i,j,k) = X(" in kernel.explain(X=X, W=W)
+    padded = np.pad(X, [(before, 9), (before, 9), (0, 0)])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (0, 1))[::stride, ::stride][:12, :11]
+    np.testing.assert_allclose(kernel(X=X, W=W), np.einsum("hwcpq,pqco->hwo", windows, W))
+
+
+def test_a_temporary_is_not_computed_again_for_each_panel():
+    X, W = rng.random((8, 64, 700)), rng.random((700, 600))
+    plan = teal.compile("H(b,i,j) = exp(X(b,i,j)); Y(b,i,k) = H(b,i,j) * W(j,k)").explain(X=X, W=W)
+    assert "reorder(kp, b," in plan and "fuse(" not in plan
+
+
+def test_a_batch_of_products_is_stored_product_by_product():
+    Q, K = rng.random((2, 64, 6, 32))
+    kernel = teal.compile("S(h,i,j) = Q(i,h,d) * K(j,h,d); m(h,i) = max(j, S(h,i,j)); t = S(h,i,j) / m(h,i)")
+    assert "S: f64 dense" in kernel.explain(Q=Q, K=K)

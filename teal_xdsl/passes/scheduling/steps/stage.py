@@ -36,7 +36,7 @@ from teal_xdsl.ir.builder import Builder, constant_value
 from teal_xdsl.ir.nests import NestRewriter, loops_around, name_of
 
 _COPY_BITS, _MOST_COPY_LANES = 512, 16
-_ROWS_AHEAD = 8
+_ROWS_AHEAD = 24
 _SIDE = 8
 """Of the squares that a copy transposes in registers."""
 _LONGEST_CONSTANT_TILE = 1024
