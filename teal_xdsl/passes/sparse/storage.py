@@ -4,16 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from xdsl.dialects.builtin import VectorType, i32
 from xdsl.ir import BlockArgument, SSAValue
 
 from teal_xdsl.core.formats import Level
 from teal_xdsl.core.tensor_type import TensorType
-from teal_xdsl.dialects import loop, sparse_tensor, teal
+from teal_xdsl.dialects import arith, loop, sparse_tensor, teal, vector
 from teal_xdsl.dialects.types import tensor_type_of
 from teal_xdsl.ir.analysis import linear_form
-from teal_xdsl.ir.builder import Builder, Operand, constant_value, element_type
+from teal_xdsl.ir.builder import Builder, Operand, constant_value, element_type, enclosing_function
 from teal_xdsl.ir.functions import call
+from teal_xdsl.ir.hosting import is_for_gpu
 from teal_xdsl.passes.sparse.formulas import Arrays, IRLevel
+
+_COMPARED_AT_ONCE = 8
 
 
 def trace(position: SSAValue) -> tuple[SSAValue, int]:
@@ -123,16 +127,41 @@ def search(
         build: Builder, coordinates: SSAValue, begin: SSAValue, end: SSAValue, target: SSAValue
     ) -> SSAValue:
         low, length = build.variable(begin, "low"), build.variable(build.sub(end, begin), "length")
+        has_room = build.compare("sle", build.add(end, _COMPARED_AT_ONCE), build.length(coordinates))
+        left = build.select(has_room, _COMPARED_AT_ONCE, 0) if has_vectors else 0
         with build.repeat() as go_on_if:
-            go_on_if(build.compare("sgt", build.load(length), 0))
+            go_on_if(build.compare("sgt", build.load(length), left))
             first, count = build.load(low), build.load(length)
             half = build.div(count, 2)
             is_before = build.compare("slt", build.load_index(coordinates, build.add(first, half)), target)
             build.store(build.select(is_before, build.add(first, build.sub(count, half)), first), low)
             build.store(half, length)
-        return build.load(low)
+        first, count = build.load(low), build.load(length)
+        if not has_vectors:
+            return first
+        return build.choose(
+            has_room, lambda: _past_less(build, coordinates, first, count, target), lambda: first
+        )
 
-    return call(build, f"search_{element_type(coordinates.type)}", halve, coordinates, begin, end, target)
+    element = element_type(coordinates.type)
+    has_vectors = element == i32 and not is_for_gpu(enclosing_function(build.point.block))
+    return call(build, f"search_{element}", halve, coordinates, begin, end, target)
+
+
+def _past_less(
+    build: Builder, coordinates: SSAValue, first: SSAValue, count: SSAValue, target: SSAValue
+) -> SSAValue:
+    """Among a few coordinates, by one comparison that no branch depends on."""
+    type, in_range = VectorType(i32, [_COMPARED_AT_ONCE]), build.min(build.max(target, 0), 2**31 - 1)
+    bound, length = (
+        build.value(vector.BroadcastOp(build.index_cast(e, i32), type)) for e in (in_range, count)
+    )
+    is_own = build.compare(
+        "slt", build.index_cast(build.value(vector.StepOp(_COMPARED_AT_ONCE)), i32), length
+    )
+    is_less = build.compare("slt", build.value(vector.LoadOp(coordinates, [first], type)), bound)
+    ones = build.value(arith.ExtUIOp(build.all(is_own, is_less), type))
+    return build.add(first, build.index_cast(build.value(vector.reduction("add", ones))))
 
 
 def gallop(
