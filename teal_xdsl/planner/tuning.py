@@ -198,7 +198,7 @@ class Tuner:
         index, cost = loops.order[-1], _cost_of_operations(loops)
         if cost < _WORTH_GATHERS and not all(fills_vectors(access, index) for access in readers):
             return None
-        if self.extent(index) < self.lanes:
+        if self.extent(index) < self.lanes or self.estimates.if_short(index, 2 * self.lanes):
             return _power_of_two_above(self.extent(index))
         if self.extent(index) < 8 * self.lanes:
             return self.lanes
@@ -245,16 +245,19 @@ class Tuner:
             return []
         if short := self.unroll_short_loops(vectorized):
             return short
-        if len(loops.order) < 2 or loops.inner or self.nest.tile or statement.target.type.is_sparse:
+        if len(loops.order) < 2 or loops.scope.picks or self.nest.tile or statement.target.type.is_sparse:
             return []
         *_, outer, inner = loops.order
-        if loops.scope.picks:
-            return []
         is_dense = not any(access.variable.type.is_sparse for access in accesses)
-        if any(inner == sweep.index for sweep in statement.sweeps):  # A step waits for the one before.
+        if inner in (
+            swept := {sweep.index for sweep in statement.sweeps}
+        ):  # A step waits for the one before.
+            outer = next((each for each in reversed(loops.order) if each not in swept), outer)
             return (
                 [Step("unroll", (outer.name,), _ACCUMULATORS)] if is_dense and self.extent(outer) >= 8 else []
             )
+        if loops.inner:
+            return []
         if not vectorized:  # A scatter stays scalar; unrolled, it prefetches once for several entries.
             is_scatter = inner in statement.indices and self.is_streamed(inner, loops)
             return [Step("unroll", (inner.name,), 4)] if is_scatter else []

@@ -223,6 +223,10 @@ class IRKernel(Kernel):
         return _kernel_from_ir, (self.__getstate__(),)
 
 
+def program_of(kernel: Kernel) -> Dispatcher:
+    return kernel._program  # pyright: ignore[reportPrivateUsage]
+
+
 def _kernel_from_ir(state: dict[str, Any]) -> Kernel:
     check_pickle_version(state, _PICKLE_VERSION, "Kernel")
     options = state["formats"], state["schedule"], state["backend"], restore_extensions(state)

@@ -80,3 +80,12 @@ def test_a_gradient_goes_through_a_gather_and_a_recurrence():
 def test_a_gradient_refuses_a_loop():
     with pytest.raises(teal.TealError, match="while"):
         teal.compile("while s < 9 { s = s * s }").gradient("s")(s=2.0)
+
+
+def test_a_repeated_call_follows_its_arrays_and_their_layout():
+    function = teal.jit(lambda unused, A, p: (A[p] * A[p][::-1]).sum())
+    A, p = np.arange(12.0).reshape(3, 4), np.array([0, 2])
+    for each in (A, A + 1, np.asfortranarray(A), np.asfortranarray(A + 2), A + 3, A[:, ::2], A[:, 1::2]):
+        assert function(A, each, p) == (each[p] * each[p][::-1]).sum()
+    with pytest.raises(teal.TealError, match="7"):
+        function(A, A, np.array([0, 7]))

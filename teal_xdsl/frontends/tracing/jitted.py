@@ -19,8 +19,9 @@ from teal_xdsl.frontends.tracing.stand_in import StandIn
 from teal_xdsl.frontends.tracing.trace import described, tracing
 from teal_xdsl.frontends.tracing.trees import flatten, rebuild
 from teal_xdsl.frontends.tracing.values import Cell, Value, array_of, is_weak
+from teal_xdsl.runtime.calling.shortcuts import direct_call
 from teal_xdsl.runtime.interop.scipy_matrices import is_scipy, is_scipy_matrix
-from teal_xdsl.runtime.kernel import Kernel, compile
+from teal_xdsl.runtime.kernel import Kernel, compile, program_of
 from teal_xdsl.runtime.remote import Remote
 from teal_xdsl.runtime.tensor import storage_of
 from teal_xdsl.runtime.tensors.numbers import describe
@@ -54,6 +55,7 @@ class Jitted:
         update_wrapper(self, function, updated=())
         self._function, self._options, self._at_users_line = function, options, at_users_line
         self._recordings: dict[Hashable, _Recording] = {}
+        self._direct_calls: dict[Hashable, Callable[[Sequence[Any]], Any] | None] = {}
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         leaves: list[Any] = []
@@ -61,12 +63,21 @@ class Jitted:
             structure = flatten((arguments, keywords), leaves)
             arguments, keywords = rebuild(structure, map(as_stand_in, leaves))
             return self._function(*arguments, **keywords)
+        plain = None if keywords else _plain_arrays(arguments)
+        if (direct := self._direct_calls.get(plain)) and (results := direct(arguments)) is not None:
+            return results
         recording = self._recording(arguments, keywords, leaves)
         if not recording.kernel:
             return rebuild(recording.results, iter(()))
-        results = recording.kernel(**recording.operands(leaves))
+        results = recording.kernel(**(operands := recording.operands(leaves)))
         if isinstance(recording.results, str):
-            return results if results.shape == recording.shapes[0] else _shaped(results, recording.shapes[0])
+            if results.shape != recording.shapes[0]:
+                return _shaped(results, recording.shapes[0])
+            if plain and not recording.watched and plain not in self._direct_calls:
+                self._direct_calls[plain] = direct_call(
+                    program_of(recording.kernel), operands, recording.names
+                )
+            return results
         listed = results if len(recording.shapes) > 1 else [results]
         return rebuild(recording.results, map(_shaped, listed, recording.shapes))
 
@@ -116,6 +127,7 @@ class Jitted:
         ):
             if len(self._recordings) >= _MOST_TRACES:
                 self._recordings.clear()
+                self._direct_calls.clear()
             try:
                 recording = self._recordings[known] = self._record(arguments, keywords)
             except TealError as error:
@@ -184,6 +196,16 @@ def as_stand_in(value: Any) -> Any:
         if isinstance(value, Value)
         else StandIn(Cell(array_of(value), "of a jitted function"), is_weak=is_weak(value))
     )
+
+
+def _plain_arrays(arguments: Sequence[Any]) -> Hashable:
+    """All that a call depends on, if its arguments are nothing but NumPy's arrays."""
+    key: list[Hashable] = []
+    for each in arguments:
+        if each.__class__ is not np.ndarray:
+            return None
+        key += each.dtype, each.shape, each.strides, each.flags.aligned
+    return tuple(key)
 
 
 def _kind_of(leaf: Any) -> Hashable:

@@ -5,7 +5,7 @@ What a key cannot hold is checked every time: SciPy's indices, and whether `out`
 Anything unusual is left to the general path, which alone converts operands and raises errors.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -48,6 +48,31 @@ def take_shortcut(program: Dispatcher, out: Any, operands: Mapping[str, Any]) ->
         return wrap_result(shortcut.results[0].collect(written[0], tensors))
     pairs = zip(shortcut.results, written, strict=True)
     return tuple(wrap_result(result.collect(array, tensors)) for result, array in pairs)
+
+
+def direct_call(
+    program: Dispatcher, operands: Mapping[str, Any], names: Sequence[str]
+) -> Callable[[Sequence[Array]], Any] | None:
+    """A shortcut with one dense result, for a caller that recognizes its arrays itself.
+
+    It takes them in the order of `names`, and gives None where the general path must word an error.
+    """
+    key, arguments, _ = _recognize(program, None, operands)
+    shortcut, needed = program.shortcuts.get(key), program.interface.operands
+    if not shortcut or len(shortcut.results) != 1 or shortcut.results[0].is_sparse:
+        return None
+    if not all(
+        name in names and operands[name] is each for name, each in zip(needed, arguments, strict=False)
+    ):
+        return None
+    routine, (result,), places = shortcut.routine, shortcut.results, [*map(names.index, needed)]
+
+    def call(arrays: Sequence[Array]) -> Any:
+        if routine.call(written := result.allocate(), *map(arrays.__getitem__, places)):
+            return None
+        return result.collect(written) if result.shape else written[0]
+
+    return call
 
 
 def _recognize(
