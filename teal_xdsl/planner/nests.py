@@ -43,6 +43,7 @@ from teal_xdsl.planner.sharing import shared_access
 
 _LONG = 16
 _MOST_STARTS = 16
+_PASSES_OVER_COPIES = 3
 _OUT_OF_ORDER = 0.05
 """Jumping about in memory costs more than the reads of the innermost loop show."""
 _MOST_COPIES, _MOST_COPIED_TERMS = 32, 1000
@@ -181,8 +182,20 @@ class NestPlanner:
         is_parallel = shared and self.estimates.size([shared]) >= 8 and shared not in self.in_sequence
         cost = self.with_target(loops, tile) * (1 + _OUT_OF_ORDER * self.inversions(order))
         cost = cost / (self.costs.thread_gain if is_parallel else 1) + self.costs.nest
+        if is_parallel and shared not in self.statement.indices and self.sparse:
+            cost += self.cost_of_private_copies()
         cost = cost * self.estimates.weight(self.statement.reads) + self.cost_of_copies(transposed)
         return Nest(self.statement, loops, tile, transposed, cost)
+
+    def cost_of_private_copies(self) -> float:
+        """Each thread that scatters clears a target of its own, in double precision, and all are added up."""
+        type = self.statement.target.type
+        passes = _PASSES_OVER_COPIES * (2 if type.dtype.real is DType.F32 else 1)
+        return (
+            0
+            if type.is_sparse
+            else self.estimates.size(self.statement.indices) * passes * self.costs.dense_entry
+        )
 
     def inversions(self, order: Order) -> int:
         """The pairs of loops that a dense nest takes against the order of its target's storage."""
