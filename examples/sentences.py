@@ -1,10 +1,13 @@
-"""Embed sentences with a transformer, and compare them. It needs `pip install onnx tokenizers`."""
+"""Embed sentences with a transformer, and compare them.
+
+It needs `pip install onnx 'tokenizers>=1' huggingface_hub`.
+"""
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-from tokenizers import Tokenizer
+from tokenizers import Padding, Tokenizer
 
 import teal_xdsl as teal
 import teal_xdsl.onnx
@@ -28,8 +31,8 @@ def find(model, file):
 
 def compare(name, sentences):
     tokenizer = Tokenizer.from_file(find(name, "tokenizer.json"))
-    tokenizer.enable_padding(pad_to_multiple_of=16)
-    encoded = tokenizer.encode_batch(sentences)
+    tokenizer.padding = Padding(pad_to_multiple_of=16)
+    encoded = tokenizer.compile().encode_batch(sentences)
     ids, mask = np.array([each.ids for each in encoded]), np.array([each.attention_mask for each in encoded])
     model = teal_xdsl.onnx.load(find(name, "onnx/model.onnx"))
     return similarities(H=model(input_ids=ids, attention_mask=mask, token_type_ids=0 * ids), mask=mask)

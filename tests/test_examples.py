@@ -89,6 +89,7 @@ def test_graph_networks_learn_as_in_pytorch():
         )
         assert ours == pytest.approx(usual, rel=1e-4)
         assert ours < np.log(4)
+        assert getattr(example, name).__name__ == name
 
 
 def test_pagerank_is_the_surfers_stationary_distribution(main):

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, update_wrapper
 from importlib import import_module
 from typing import Any
 
@@ -20,6 +20,7 @@ class TorchFunction:
     """Takes and returns PyTorch's tensors."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
+        update_wrapper(self, function, updated=())
         self._function, self.forward = function, Jitted(function)
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
