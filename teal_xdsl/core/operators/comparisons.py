@@ -70,7 +70,7 @@ def _extremum(
     def on_floats(a: Register, b: Register) -> Register:
         # One instruction on x86, which passes on a NaN in the second operand, and a test for the first.
         best = a.apply(relation, b).choose(a, b)
-        # Given `a` in both, LLVM joins the choices, and updates memory by a masked store, which is slow on AMD.
+        # Given `a` in both, LLVM joins the choices into a masked store, which is slow on AMD.
         return a.apply("isnan").choose(a if b.known is not None else a.constant(math.nan), best)
 
     def on_complex(a: Register, b: Register) -> Register:

@@ -216,8 +216,9 @@ class VectorBody:
     def emit_test(self, op: scf.IfOp) -> None:
         """Where all the lanes pass a test of their range, they need no mask, which would slow their loads."""
         build, test = self.build, op.cond.owner
-        is_plain = not (self.mask or self.groups) and isinstance(test, arith.CmpiOp)
-        if not (is_plain and self.is_range_test(test) and self.stride(test.lhs) == 1):
+        if self.mask or self.groups or not isinstance(test, arith.CmpiOp):
+            return self.emit_masked(op)
+        if not self.is_range_test(test) or self.stride(test.lhs) != 1:
             return self.emit_masked(op)
         room = build.max(build.sub(self.copy(test.rhs), self.width - 1), 0)
         with build.when(all_pass := build.compare("ult", self.copy(test.lhs), room)):

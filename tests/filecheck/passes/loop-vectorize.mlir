@@ -152,3 +152,36 @@ func.func @pieces(%y: memref<?xf64>, %x: memref<?xf64>, %n: index) {
   }
   func.return
 }
+
+// A target that has room for a whole last vector gets one, with zeros past the loop's end.
+// CHECK-LABEL: func.func @fills
+// MASKS:       %[[SOME:.*]] = vector.maskedload %x[%{{.*}}], %[[MASK:[0-9]+]]
+// MASKS-NEXT:  %[[ALL:.*]] = arith.select %[[MASK]], %[[SOME]]
+// MASKS-NEXT:  loop.update assign %y[%{{.*}}], %[[ALL]]{{$}}
+func.func @fills(%y: memref<?xf32>, %x: memref<?xf32>, %n: index) {
+  %c0 = arith.constant 0 : index
+  loop.for "k" %k = %c0 to %n attributes {vectorize = 8, fills} {
+    %a = memref.load %x[%k] : memref<?xf32>
+    loop.update assign %y[%k], %a
+  }
+  func.return
+}
+
+// Where all the lanes pass a test of their range, they load without a mask.
+// CHECK-LABEL: func.func @all_inside
+// MASKS:       scf.if
+// MASKS-NEXT:    vector.load %x
+// MASKS:       scf.if
+// MASKS:         vector.maskedload %x
+func.func @all_inside(%y: memref<?xf32>, %x: memref<?xf32>, %offset: index, %n: index) {
+  %c0 = arith.constant 0 : index
+  loop.for "k" %k = %c0 to %n attributes {vectorize = 8} {
+    %j = arith.addi %k, %offset : index
+    %inside = arith.cmpi ult, %j, %n : index
+    scf.if %inside {
+      %a = memref.load %x[%j] : memref<?xf32>
+      loop.update assign %y[%k], %a
+    } {maskable}
+  }
+  func.return
+}
