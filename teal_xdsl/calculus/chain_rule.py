@@ -103,7 +103,11 @@ def _into_reduction(reduction: Reduce, adjoint: Entry) -> Entry:
         is_zero = body.equals(0)
         nonzero, zeros = is_zero.choose(body.constant(1), body), reduced("add", is_zero.to(DType.I64))
         others = reduced("mul", nonzero) / nonzero
-        return adjoint * zeros.equals(is_zero.to(DType.I64)).choose(others, 0)
+        other_zeros, own = zeros - is_zero.to(DType.I64), is_zero.choose(body, 0)
+        lone_zero = reduced("add", own) - own  # It is 0, but a second derivative goes through it.
+        return adjoint * other_zeros.equals(0).choose(
+            others, other_zeros.equals(1).choose(others * lone_zero, 0)
+        )
     if OPERATORS[reduction.operator].is_idempotent:
         ties = body.equals(Entry(reduction))
         share = adjoint / reduced("add", ties.to(DType.I64)).apply("maximum", 1).to(dtype)

@@ -89,3 +89,87 @@ def test_a_repeated_call_follows_its_arrays_and_their_layout():
         assert function(A, each, p) == (each[p] * each[p][::-1]).sum()
     with pytest.raises(teal.TealError, match="7"):
         function(A, A, np.array([0, 7]))
+
+
+def reused_buffer(x):
+    step, picked, total = np.ones(3), np.zeros(3, int), x
+    for n in range(3):
+        picked[:] = n
+        total = total * step + x[picked]
+        step *= 0.5
+    return total
+
+
+def written_and_then_combined(x):
+    y = np.ones(3)
+    before = x * y
+    np.sin(x, out=y)
+    np.add(y, x, out=y)
+    return y + before
+
+
+def part_of_a_changed_array(x):
+    z = x + 1j
+    real = z.real
+    z *= 2
+    return real + round(x[0] / 3, 2) + len(f"{x[0]:.2f}") * 0
+
+
+def masked_columns(x):
+    B = np.outer(x, x)
+    B[:, x > 1] = 0
+    return B
+
+
+@pytest.mark.parametrize(
+    "function", [reused_buffer, written_and_then_combined, part_of_a_changed_array, masked_columns]
+)
+def test_a_read_sees_an_array_as_it_is_at_that_moment(function):
+    jitted = teal.jit(function)
+    for x in (np.array([1.0, 2, 3]), np.array([5.0, -1, 2])):
+        np.testing.assert_allclose(jitted(x), function(x))
+
+
+def computed_by_numpy_alone(x):
+    y = np.zeros(3)
+    np.cumsum(x, out=y)
+    return 2 * y + x
+
+
+def changed_through_another_name(x):
+    parts = [np.zeros(3), np.ones(3)]
+    for part in parts:
+        part += x
+    return parts[0].sum()
+
+
+def written_through_a_part(x):
+    (x + 0j).imag[:] = x
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (computed_by_numpy_alone, r"cannot compute alone(.|\n)*return 2 \* y"),
+        (changed_through_another_name, "cannot compute alone"),
+        (written_through_a_part, "read-only"),
+        (lambda x: np.einsum("ii->i", np.outer(x, x)).fill(0), "read-only"),
+        (lambda x: np.outer(x, x + 1).T.ravel("K"), "order='K'"),
+        (lambda x: setattr(x + 1, "shape", (3, 1)), r"\.shape"),
+    ],
+)
+def test_a_write_that_would_be_lost_is_refused(function, message):
+    with pytest.raises(teal.TealError, match=message):
+        teal.jit(function)(np.ones(3))
+
+
+def test_a_refused_change_leaves_the_callers_array_as_it_was():
+    kept = np.arange(3.0)
+    with pytest.raises(teal.TealError, match="outlives"):
+        teal.jit(lambda x: np.add(x, 1, out=kept))(np.ones(3))
+    assert kept.dtype == float and kept.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("y", "expected"), [([0.0, 1, 2], [3, 2, 1]), ([0.0, 0, 2], [2, 2, 0])])
+def test_the_second_derivative_of_a_product_with_zeros(y, expected):
+    assert teal.grad(lambda y: teal.grad(np.prod)(y).sum())(np.array(y)).tolist() == expected

@@ -22,7 +22,7 @@ from teal_xdsl.frontends.einsum.subscripts import broadcast_extents, from_sublis
 from teal_xdsl.frontends.tracing import ufuncs
 from teal_xdsl.frontends.tracing.arranging import traced
 from teal_xdsl.frontends.tracing.stand_in import StandIn
-from teal_xdsl.frontends.tracing.values import array_of, arrays_of, teal_dtype
+from teal_xdsl.frontends.tracing.values import View, array_of, arrays_of, teal_dtype
 
 
 def _inexact(a: Any, dtype: Any = None) -> Any:
@@ -190,7 +190,7 @@ def bincount(x: Any, weights: Any = None, minlength: int = 0) -> Array:
     return gathering.scatter("add", empty, [array_of(x)], values, wraps=False)
 
 
-def einsum(*arguments: Any, dtype: Any = None, optimize: Any = False) -> Array:
+def einsum(*arguments: Any, dtype: Any = None, optimize: Any = False) -> Any:
     text, operands = (
         (arguments[0], arguments[1:]) if isinstance(arguments[0], str) else from_sublists(arguments)
     )
@@ -201,6 +201,8 @@ def einsum(*arguments: Any, dtype: Any = None, optimize: Any = False) -> Array:
     )
     inputs, output = parse_subscripts(text, [each.ndim for each in arrays])
     broadcast_extents(inputs, [each.shape for each in arrays])
+    if len(operands) == 1 and not dtype and set(inputs[0]) == set(output):  # NumPy gives a view.
+        return traced(operands[0]).viewed(View(lambda a: reductions.contract([(a, inputs[0])], output), None))
     return reductions.contract(list(zip(arrays, inputs, strict=True)), output)
 
 
@@ -291,8 +293,8 @@ FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     np.trace: lambda a, offset=0, axis1=0, axis2=1, dtype=None: np.sum(
         np.diagonal(a, offset, axis1, axis2), -1, dtype
     ),
-    np.real: lambda val: entrywise.applied("real", array_of(val)),
-    np.imag: lambda val: entrywise.applied("imag", array_of(val)),
+    np.real: lambda val: traced(val).real,
+    np.imag: lambda val: traced(val).imag,
     np.angle: lambda z: np.arctan2(z.imag, z.real),
     np.round: around,
     np.allclose: lambda a, b, rtol=1e-5, atol=1e-8: np.all(isclose(a, b, rtol, atol)),

@@ -13,7 +13,7 @@ import numpy as np
 from teal_xdsl.core.dtypes import DType
 from teal_xdsl.errors import TealError
 from teal_xdsl.frontends.arrays import shapes
-from teal_xdsl.frontends.arrays.entrywise import broadcast, cast, where
+from teal_xdsl.frontends.arrays.entrywise import applied, broadcast, cast, where
 from teal_xdsl.frontends.arrays.graph import Array, axes_of, constant
 from teal_xdsl.frontends.arrays.indexing import Item, Key
 from teal_xdsl.frontends.tracing import ufuncs
@@ -104,12 +104,26 @@ class StandIn(Value, Traceable):
         return np.swapaxes(self, -1, -2)
 
     @property
-    def real(self) -> Any:
-        return np.real(self)
+    def real(self) -> Self:
+        return self._part("real") if self.dtype.kind == "c" else self
 
     @property
-    def imag(self) -> Any:
-        return np.imag(self)
+    def imag(self) -> Self:
+        return self._part("imag")
+
+    def _part(self, name: str) -> Self:
+        return self.viewed(View(partial(applied, name), None))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if isinstance(getattr(StandIn, name, None), property):
+            raise UntraceableError(f"assigning to .{name} cannot be traced; make a new array")
+        super().__setattr__(name, value)
+
+    def __round__(self, digits: int = 0) -> Any:
+        return np.round(self, digits)
+
+    def __format__(self, specification: str) -> str:
+        return repr(self)
 
     def __len__(self) -> int:
         if not self.ndim:
@@ -155,6 +169,8 @@ class StandIn(Value, Traceable):
         sizes = [operator.index(n) for n in (shape[0] if len(shape) == 1 and np.ndim(shape[0]) else shape)]
         if order == "F":
             return self.T.reshape(sizes[::-1]).T
+        if order != "C" and self.ndim > 1:
+            raise TealError(f"order={order!r} depends on memory that a traced value lacks; use 'C' or 'F'")
         result = self.viewed(
             View(lambda a: shapes.reshape(a, sizes), lambda a, new: shapes.reshape(new, a.shape), True)
         )
@@ -181,11 +197,14 @@ class StandIn(Value, Traceable):
 
     def __setitem__(self, items: Any, value: Any) -> None:
         old = self._array
-        if isinstance(items, Value) and (mask := array_of(items)).dtype is DType.BOOL:
-            new = array_of(value, old.dtype)
-            if mask.shape != old.shape[: mask.ndim] or new.ndim > old.ndim - mask.ndim:
+        *before, last = typing.cast(Sequence[Any], items if isinstance(items, tuple) and items else [items])
+        is_mask = isinstance(last, Value) and array_of(last).dtype is DType.BOOL
+        if is_mask and all(isinstance(each, slice) and each == slice(None) for each in before):
+            mask, new = array_of(last), array_of(value, old.dtype)
+            end = len(before) + mask.ndim
+            if mask.shape != old.shape[len(before) : end] or new.ndim > old.ndim - end:
                 raise TealError(_BY_MASK)
-            mask = shapes.with_axes(mask, range(mask.ndim, old.ndim))
+            mask = shapes.with_axes(mask, [*range(len(before)), *range(end, old.ndim)])
             self._assign(where(mask, broadcast(new, old.shape), old))
         elif not _is_same_view(value, self, key := _key(items, self)):
             self._assign(key.written(old, array_of(value, old.dtype)))
@@ -215,9 +234,9 @@ class StandIn(Value, Traceable):
         if caller.f_code.co_name == "_matmul_dispatch":  # SciPy yields `@` to what NumPy cannot convert.
             return np.empty((), object)
         raise TealError(
-            "NumPy or SciPy asked for the entries of a traced value, which has none yet. Leave out "
-            "np.asarray; pass the array that it indexes or meets as an argument; or, to assign into an "
-            f"array, {MAKE_INSIDE}"
+            "NumPy or SciPy asked for the entries of a traced value, which has none yet. To assign into an "
+            f"array, {MAKE_INSIDE}. Pass an array that it indexes as an argument. Leave out np.asarray, "
+            "write np.stack for np.array, and .astype for np.float32 and the like"
         )
 
     def __bool__(self) -> NoReturn:
@@ -297,8 +316,6 @@ def _call(
 def _deliver(result: Any, out: Any) -> Any:
     if out is None:
         return result
-    if not np.can_cast(result.dtype, out.dtype, "same_kind"):
-        raise TealError(f"an array of {out.dtype} cannot hold a result of {result.dtype}; write a = a + b")
     if not isinstance(out, StandIn):
         trace, array = current_trace(), out
         if (out := trace.successor(array)) is None:
@@ -306,6 +323,8 @@ def _deliver(result: Any, out: Any) -> Any:
                 raise TealError(f"a traced value cannot go into part of a NumPy array; {MAKE_INSIDE}")
             out = StandIn(constant(0, teal_dtype(array.dtype), array.shape))
             trace.retire(array, out)
+    if not np.can_cast(result.dtype, out.dtype, "same_kind"):
+        raise TealError(f"an array of {out.dtype} cannot hold a result of {result.dtype}; write a = a + b")
     out[...] = result
     return out
 

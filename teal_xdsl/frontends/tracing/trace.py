@@ -1,5 +1,6 @@
 """The operands that a function meets while it is traced."""
 
+import warnings
 import weakref
 from collections.abc import Container, Generator, Mapping, Sequence
 from contextlib import contextmanager
@@ -40,8 +41,10 @@ class Trace:
         """What the function closes over or makes with NumPy, by the names of the operands."""
         self.sizes: list[str] = []
         self._known: dict[int, Array] = {}
-        self.overwritten: list[tuple[weakref.ref[Any], Any]] = []
-        """NumPy arrays that it has changed in place, each with the stand-in that has taken over."""
+        self._as_read: dict[int, Any] = {}
+        """A copy of each NumPy array that the function may yet change."""
+        self._overwritten: list[tuple[weakref.ref[Any], np.dtype[Any], Any]] = []
+        """NumPy arrays that a traced value has changed, with their dtypes and their stand-ins."""
 
     def operand(self, name: str, value: Any) -> Array:
         self._names.add(name := fresh_name(name, self._names))
@@ -64,9 +67,24 @@ class Trace:
             self.captured[array.name] = value
         return self._known[id(value)]
 
+    def capture_as_it_is(self, array: Any) -> Array:
+        """Where NumPy changes the array later, as it would a buffer, this read keeps today's entries."""
+        self._keep_if_changed(id(array))
+        if id(array) not in self._as_read:
+            self._as_read[id(array)] = array.copy(order="K")
+        return self.capture(array)
+
+    def _keep_if_changed(self, key: int) -> None:
+        old = self._as_read.get(key)
+        if old is not None and old.tobytes() != self.captured[self._known[key].name].tobytes():
+            self._keep_as_read(key)
+
+    def _keep_as_read(self, key: int) -> None:
+        self.captured[self._known.pop(key).name] = self._as_read.pop(key)
+
     def successor(self, array: Any) -> Any:
         """The stand-in for a NumPy array that has been changed in place, if it has."""
-        for reference, stand_in in self.overwritten:
+        for reference, _, stand_in in self._overwritten:
             if (changed := reference()) is array:
                 return stand_in
             if changed is not None and np.shares_memory(changed, array):
@@ -74,10 +92,20 @@ class Trace:
         return None
 
     def retire(self, array: Any, successor: Any) -> None:
-        """What has read the array so far keeps a copy, so that `finish` sees who else holds it."""
-        if known := self._known.pop(id(array), None):
-            self.captured[known.name] = array.copy()
-        self.overwritten.append((weakref.ref(array), successor))
+        """Its entries are out of date, so it gets a dtype on which NumPy refuses to compute."""
+        if id(array) in self._as_read:
+            self._keep_as_read(id(array))
+        self._overwritten.append((weakref.ref(array), array.dtype, successor))
+        _retype(array, np.dtype([("out of date", array.dtype)]))
+
+    def restore_dtypes(self) -> bool:
+        """Whether any of the arrays that were retired is still alive."""
+        alive = [
+            (each, dtype) for reference, dtype, _ in self._overwritten if (each := reference()) is not None
+        ]
+        for array, dtype in alive:
+            _retype(array, dtype)
+        return bool(alive)
 
     def program(self, outputs: Sequence[Array], fixed: Container[int] = ()) -> tuple[Program, dict[str, Any]]:
         """With the value of each operand that no argument gives. The sizes in `fixed` become constants."""
@@ -98,8 +126,15 @@ class Trace:
         } | emitter.sizes
 
     def finish(self) -> None:
-        if any(reference() is not None for reference, _ in self.overwritten):
+        if self.restore_dtypes():
             raise TealError(f"a traced function cannot change a NumPy array that outlives it; {MAKE_INSIDE}")
+        for key in list(self._as_read):
+            self._keep_if_changed(key)
+
+
+def _retype(array: Any, dtype: np.dtype[Any]) -> None:
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        array.dtype = dtype
 
 
 MAKE_INSIDE = "make it with np.zeros_like(x, shape=...), where x is traced, or write a = a + b"
@@ -118,5 +153,11 @@ def tracing(formats: Mapping[str, str]) -> Generator[Trace]:
         token = _current.set(trace := Trace(scope, formats))
         try:
             yield trace
+        except TypeError as error:
+            if not trace.restore_dtypes():
+                raise
+            message = f"NumPy cannot compute alone on an array that a traced value has changed; {MAKE_INSIDE}"
+            raise TealError(message).with_traceback(error.__traceback__) from error
         finally:
+            trace.restore_dtypes()
             _current.reset(token)

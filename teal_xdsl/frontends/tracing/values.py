@@ -90,8 +90,12 @@ def array_of(value: Any, dtype: DType | None = None) -> Array:
         array = concatenate([with_axes(each, [0]) for each in parts], 0)
     else:
         data = value if hasattr(value, "shape") else np.asarray(value)
-        successor = current_trace().successor(data) if isinstance(data, np.ndarray) else None
-        array = current_trace().capture(data) if successor is None else array_of(successor)
+        if not isinstance(data, np.ndarray):
+            array = current_trace().capture(data)
+        elif (successor := current_trace().successor(data)) is None:
+            array = current_trace().capture_as_it_is(data)
+        else:
+            array = array_of(successor)
     return cast(array, dtype or array.dtype)
 
 
@@ -121,7 +125,8 @@ def is_weak(value: Any) -> bool:
 def sample_of(value: Any) -> Any:
     """What promotes as the value does: a dtype, or a Python number."""
     if not is_weak(value):
-        return value.dtype if isinstance(value, np.ndarray | np.generic) else array_of(value).dtype.numpy
+        is_plain = isinstance(value, np.ndarray | np.generic) and not value.dtype.names
+        return value.dtype if is_plain else array_of(value).dtype.numpy
     return array_of(value).dtype.cast(0) if isinstance(value, Value) else value
 
 
