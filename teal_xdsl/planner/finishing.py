@@ -155,6 +155,10 @@ def _blocks(nest: Nest, estimates: Estimates, threads: bool) -> list[Step]:
 
 def reorders(loops: Loops, order: Order, given: Sequence[Step]) -> list[Step]:
     names = tuple(index.name for index in order)
-    is_given = any(step.kind == "reorder" and set(step.names) >= set(names) for step in given)
+    needed, is_given = set(names), False
+    for step in given:
+        if step.kind == "split" and step.names[0] in needed:
+            needed = needed - {step.names[0]} | set(step.names[1:])
+        is_given |= step.kind == "reorder" and set(step.names) >= needed
     own = [Step("reorder", names)] if order != loops.scope.indices and not is_given else []
     return own + [step for inner in loops.inner for step in reorders(inner, inner.order, given)]
