@@ -7,8 +7,6 @@ import sys
 
 import pytest
 
-from teal_xdsl.cli import teal as teal_command
-
 COMMANDS = ["teal", "tealc", "teal_opt"]
 
 
@@ -42,7 +40,7 @@ for name in command.COMMANDS:
 def test_another_system_gets_help_and_one_message():
     done = python(ELSEWHERE)
     assert done.returncode == 0, done.stderr
-    assert done.stdout.count("usage: teal") == len(teal_command.COMMANDS)
+    assert done.stdout.count("usage: teal") == 8
     lines = done.stderr.splitlines()
     assert len(lines) == 6
     assert all("TEAL runs only on 64-bit Linux, and this is Windows" in line for line in lines)

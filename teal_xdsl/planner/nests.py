@@ -190,12 +190,10 @@ class NestPlanner:
     def cost_of_private_copies(self) -> float:
         """Each thread that scatters clears a target of its own, in double precision, and all are added up."""
         type = self.statement.target.type
+        if type.is_sparse:
+            return 0
         passes = _PASSES_OVER_COPIES * (2 if type.dtype.real is DType.F32 else 1)
-        return (
-            0
-            if type.is_sparse
-            else self.estimates.size(self.statement.indices) * passes * self.costs.dense_entry
-        )
+        return self.estimates.size(self.statement.indices) * passes * self.costs.dense_entry
 
     def inversions(self, order: Order) -> int:
         """The pairs of loops that a dense nest takes against the order of its target's storage."""

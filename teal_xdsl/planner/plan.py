@@ -64,7 +64,8 @@ def make_plan(
         lines = with_statements(lines, lambda each: [with_packed_ranks(each, estimates)])
         program = replace(program, lines=lines)
     variables = program.variables
-    planner = StatementPlanner(estimates, index_bits, any(each.type.is_sparse for each in variables))
+    named = {name for step in schedule.steps for name in machine.steps.kind_of(step).tensors(step)}
+    planner = StatementPlanner(estimates, index_bits, any(each.type.is_sparse for each in variables), named)
     user_steps, last = _steps_by_nest(program, schedule), program.statements[-1].target.name
     kind = DeviceFinisher if machine.target.is_device else Finisher
     finisher = kind(planner, machine, schedule.is_plain, dict(user_steps), {each.name for each in variables})
@@ -122,8 +123,6 @@ class _RunPlanner:
         statements = split_wide(statements, planner, scheduled)
         as_written = {each for each in statements if is_plain or each.target.name == self.bare}
         fixed = as_written | {each for each in statements if each.start or each.sweeps}
-        kinds = finisher.machine.steps
-        planner.named = {n for step in self.schedule.steps for n in kinds.kind_of(step).tensors(step)}
         named = {*self.user_steps, *planner.named}
         kept = {*results, *(each.target for each in statements if each.target.name in named)}
         statements = inline_where_cheaper(share_reductions(statements, planner, fixed), planner, kept, fixed)

@@ -4,7 +4,7 @@ A reduction left in place costs no memory and is spared by the masks around it. 
 once, and its loops can take any order.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -52,11 +52,17 @@ def sparse_format(dimensions: tuple[int, ...], first_extent: float, entries: flo
 
 
 class StatementPlanner:
-    def __init__(self, estimates: Estimates, index_bits: int, scatters_sparsely: bool = False) -> None:
+    def __init__(
+        self,
+        estimates: Estimates,
+        index_bits: int,
+        scatters_sparsely: bool = False,
+        named: Set[str] = frozenset(),
+    ) -> None:
         """Without `scatters_sparsely`, only what is computed from sparse tensors is stored sparse."""
         self.estimates, self.index_bits, self.scatters_sparsely = estimates, index_bits, scatters_sparsely
-        self.named: set[str] = set()
-        """What the user's steps name, which must be read as it is written."""
+        self.named = named
+        """The tensors that the user's steps name, which must be read as they are written."""
         self._numbers = count()
         self._routes: dict[Statement, Route] = {}
         self._temporaries: dict[tuple[Term, bool], Statement] = {}

@@ -249,9 +249,8 @@ class Tuner:
             return []
         *_, outer, inner = loops.order
         is_dense = not any(access.variable.type.is_sparse for access in accesses)
-        if inner in (
-            swept := {sweep.index for sweep in statement.sweeps}
-        ):  # A step waits for the one before.
+        swept = {sweep.index for sweep in statement.sweeps}
+        if inner in swept:  # A step waits for the one before.
             outer = next((each for each in reversed(loops.order) if each not in swept), outer)
             return (
                 [Step("unroll", (outer.name,), _ACCUMULATORS)] if is_dense and self.extent(outer) >= 8 else []

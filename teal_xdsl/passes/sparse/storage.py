@@ -122,13 +122,19 @@ def search(
     build: Builder, coordinates: SSAValue, begin: SSAValue, end: SSAValue, target: SSAValue
 ) -> SSAValue:
     """As `seek`, for a target that may be anywhere, so that doubling steps would not pay."""
+    element = element_type(coordinates.type)
+    has_vectors = element == i32 and not is_for_gpu(enclosing_function(build.point.block))
 
     def halve(
         build: Builder, coordinates: SSAValue, begin: SSAValue, end: SSAValue, target: SSAValue
     ) -> SSAValue:
         low, length = build.variable(begin, "low"), build.variable(build.sub(end, begin), "length")
-        has_room = build.compare("sle", build.add(end, _COMPARED_AT_ONCE), build.length(coordinates))
-        left = build.select(has_room, _COMPARED_AT_ONCE, 0) if has_vectors else 0
+        has_room = (
+            build.compare("sle", build.add(end, _COMPARED_AT_ONCE), build.length(coordinates))
+            if has_vectors
+            else build.any()
+        )
+        left = build.select(has_room, _COMPARED_AT_ONCE, 0)
         with build.repeat() as go_on_if:
             go_on_if(build.compare("sgt", build.load(length), left))
             first, count = build.load(low), build.load(length)
@@ -137,14 +143,10 @@ def search(
             build.store(build.select(is_before, build.add(first, build.sub(count, half)), first), low)
             build.store(half, length)
         first, count = build.load(low), build.load(length)
-        if not has_vectors:
-            return first
         return build.choose(
             has_room, lambda: _past_less(build, coordinates, first, count, target), lambda: first
         )
 
-    element = element_type(coordinates.type)
-    has_vectors = element == i32 and not is_for_gpu(enclosing_function(build.point.block))
     return call(build, f"search_{element}", halve, coordinates, begin, end, target)
 
 

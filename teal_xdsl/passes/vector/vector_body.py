@@ -377,11 +377,11 @@ class VectorBody:
                 )
         elif op in self.groups:
             self.update_in_group(op, value)
-        elif self.is_contiguous(op.subscripts) and self.mask and self.header.has(Mark.FILLS):
-            filled = build.select(self.mask, value, build.constant(0, value.type))  # Masked stores are slow.
-            self.write(kind, memory, [*map(self.copy, op.subscripts)], filled, None)
         elif self.is_contiguous(op.subscripts):
-            self.write(kind, memory, [*map(self.copy, op.subscripts)], value, self.mask)
+            mask = self.mask
+            if mask and self.header.has(Mark.FILLS):  # Masked stores are slow.
+                value, mask = build.select(mask, value, build.constant(0, value.type)), None
+            self.write(kind, memory, [*map(self.copy, op.subscripts)], value, mask)
         else:  # A target's subscripts are whole indices, so no two lanes meet.
             if kind != "assign":
                 value = updates.combine(
